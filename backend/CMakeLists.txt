@@ -1,0 +1,2 @@
+seawall_library(backend)
+target_link_libraries(backend PUBLIC wire)

@@ -1,0 +1,8 @@
+find_package(OpenSSL REQUIRED)
+find_package(spdlog REQUIRED)
+
+seawall_library(wire)
+target_link_libraries(wire PUBLIC Boost::headers fmt::fmt Threads::Threads
+                           PRIVATE OpenSSL::Crypto spdlog::spdlog)
+set_source_files_properties(version.cpp PROPERTIES
+                            COMPILE_DEFINITIONS SEAWALL_VERSION="${PROJECT_VERSION}")
