@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace seawall::filters {
+
+struct FilterOptions {
+  /// The ids expected. More may come if `expansion` allows.
+  size_t capacity = 1024;
+  /// The most false positives, as a share of look-ups of absent ids, however far the filter grows.
+  /// Rates outside [min_error_rate, max_error_rate] are taken as the nearer bound.
+  double error_rate = 0.001;
+  /// Each new layer holds this many times the ids of the last. With 0 the filter never grows.
+  uint32_t expansion = 2;
+  uint64_t seed = 0;
+};
+
+inline constexpr double min_error_rate = 1e-12;
+inline constexpr double max_error_rate = 0.5;
+
+enum class Added {
+  yes,
+  already,  ///< The filter took the id for present, and is unchanged.
+  full,     ///< The filter cannot grow, or memory ran out. The id is not in it.
+};
+
+/// A set of ids that may take an absent id for present, but never a present one for absent.
+///
+/// Any number of threads may call the const methods while one thread changes the filter; callers
+/// keep writers apart. An id is seen by every look-up that starts after its `add` returned.
+class Filter {
+ public:
+  virtual ~Filter() = default;
+
+  virtual Added add(std::string_view id) = 0;
+  virtual bool contains(std::string_view id) const = 0;
+  /// The ids held.
+  virtual size_t size() const = 0;
+  /// The ids that fit before the filter grows again.
+  virtual size_t capacity() const = 0;
+  virtual size_t layer_count() const = 0;
+  virtual size_t memory_bytes() const = 0;
+};
+
+}  // namespace seawall::filters

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "proxy/origin/id_type.h"
+#include "wire/result.h"
+
+namespace seawall::proxy {
+
+struct OriginOptions {
+  std::string name;              ///< Stands for the origin in messages; the URL never does.
+  std::string url;               ///< postgresql://... or sqlite:FILE
+  std::filesystem::path folder;  ///< Where a relative FILE starts.
+  size_t max_queries = 8;
+  std::chrono::milliseconds timeout{2000};
+  size_t max_queued = 4096;  ///< Calls that may wait for a free connection.
+};
+
+/// The most ids that one look-up or load takes.
+inline constexpr size_t max_batch_ids = 1000;
+
+/// What an origin says of one id.
+struct Row {
+  enum class Outcome { value, absent, error };
+  Outcome outcome = Outcome::absent;
+  /// The row exists, but under another spelling of the id (007 for 7): serve it, never store it.
+  bool respelled = false;
+  /// The value, or for an error its message. Empty after a look-up and for RowShape::hash.
+  std::string text;
+  /// For RowShape::hash: the value columns that are not NULL, by name.
+  std::vector<std::pair<std::string, std::string>> fields;
+};
+
+enum class RowShape {
+  string,  ///< A single value column as it is; several as a JSON object.
+  hash,
+};
+
+/// What `inspect` learns of a `rows` query.
+struct RowsInfo {
+  IdType id_type = IdType::inexact;
+  size_t value_columns = 0;
+  bool lookup_scans = false;  ///< EXPLAIN shows that a look-up reads a whole table.
+};
+
+/// A database behind the cache. `rows` is a rule's query, whose first column is the id.
+///
+/// Every method is thread-safe and returns at once. Its `done` is called exactly once, never from
+/// within the call, on one of the origin's threads, and may call the origin again. At most
+/// `max_queries` calls run at a time and the rest wait in order. A call fails when it has waited
+/// for `timeout`, or has run for `timeout`; a stream may run as long as ids keep coming. Error
+/// messages name the origin. The destructor fails what is pending and waits for the callbacks.
+class Origin {
+ public:
+  template <class T>
+  using Done = std::function<void(Result<T>)>;
+  /// Takes the next few ids of a stream, and returns false to end the stream early.
+  using IdSink = std::function<bool(std::span<const std::string> ids)>;
+
+  virtual ~Origin() = default;
+
+  /// Says which of `ids` exist: one Row an id, in order. An id that the column cannot hold is
+  /// absent. A failed Result is the origin's fault; a Row that is an error is that row's alone.
+  virtual void lookup(std::string rows, std::vector<std::string> ids,
+                      Done<std::vector<Row>> done) = 0;
+  /// As `lookup`, with the values. A row whose only value is NULL is absent; an id that has
+  /// several rows is an error.
+  virtual void load(std::string rows, RowShape shape, std::vector<std::string> ids,
+                    Done<std::vector<Row>> done) = 0;
+  /// Streams every id of `rows`, in bounded memory, and gives their number.
+  virtual void list_ids(std::string rows, IdSink sink, Done<size_t> done) = 0;
+  /// Streams the first column of `query`, in its order, and gives the number of ids.
+  virtual void query_ids(std::string query, IdSink sink, Done<size_t> done) = 0;
+  virtual void inspect(std::string rows, Done<RowsInfo> done) = 0;
+};
+
+/// Whether `url` is well formed and of a known kind. Connects to nothing.
+Status check_origin_url(const std::string& url);
+
+/// Fails only for a bad URL: connections are made when needed, and made again when they break.
+Result<std::unique_ptr<Origin>> open_origin(const OriginOptions& options);
+
+}  // namespace seawall::proxy
