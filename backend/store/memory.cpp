@@ -6,7 +6,6 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
 
 namespace seawall::backend::memory {
 namespace {
@@ -31,9 +30,7 @@ void* counted(void* block, size_t bytes) {
 
 void* allocate(size_t bytes) { return counted(std::malloc(bytes), bytes); }
 
-void* allocate_lines(size_t bytes) {
-  return std::memset(counted(std::aligned_alloc(64, bytes), bytes), 0, bytes);
-}
+void* allocate_lines(size_t bytes) { return counted(std::aligned_alloc(64, bytes), bytes); }
 
 void* reallocate(void* block, size_t bytes) {
   drift -= static_cast<int64_t>(size_of(block));

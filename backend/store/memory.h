@@ -10,7 +10,7 @@
 namespace seawall::backend::memory {
 
 void* allocate(size_t bytes);
-/// Aligned to a cache line, and zeroed.
+/// Aligned to a cache line.
 void* allocate_lines(size_t bytes);
 void* reallocate(void* block, size_t bytes);
 void release(void* block);
