@@ -15,15 +15,18 @@ struct FilterOptions {
   /// Each new layer holds this many times the ids of the last. With 0 the filter never grows.
   uint32_t expansion = 2;
   uint64_t seed = 0;
+  /// The filter allocates no layer that would take it past this.
+  size_t max_bytes = size_t{16} << 30;
 };
 
 inline constexpr double min_error_rate = 1e-12;
 inline constexpr double max_error_rate = 0.5;
+inline constexpr size_t max_layers = 1024;
 
 enum class Added {
   yes,
   already,  ///< The filter took the id for present, and is unchanged.
-  full,     ///< The filter cannot grow, or memory ran out. The id is not in it.
+  full,     ///< The filter may not grow, or memory ran out. It is unchanged.
 };
 
 /// A set of ids that may take an absent id for present, but never a present one for absent.

@@ -16,7 +16,7 @@ function(seawall_tests name)
                        PROPERTIES TIMEOUT 180 ENVIRONMENT RC_PARAMS=seed=1)
 endfunction()
 
-foreach(folder support wire filters backend proxy loadtest system)
+foreach(folder support wire filters backend proxy loadtest system benchmarks)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()

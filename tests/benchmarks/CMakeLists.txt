@@ -1,0 +1,5 @@
+find_package(benchmark REQUIRED)
+
+add_executable(filters_benchmark EXCLUDE_FROM_ALL filters_benchmark.cpp)
+target_compile_options(filters_benchmark PRIVATE -O2)
+target_link_libraries(filters_benchmark PRIVATE filters benchmark::benchmark_main)
