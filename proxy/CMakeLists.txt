@@ -1,0 +1,6 @@
+find_package(tomlplusplus REQUIRED)
+pkg_check_modules(PROXY_LIBRARIES REQUIRED IMPORTED_TARGET libevent libevent_pthreads libpq re2 sqlite3)
+
+seawall_library(proxy)
+target_link_libraries(proxy PUBLIC backend filters
+                            PRIVATE PkgConfig::PROXY_LIBRARIES csv tomlplusplus::tomlplusplus)

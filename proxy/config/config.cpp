@@ -1,0 +1,127 @@
+#include "proxy/config/config.h"
+
+#include <cstring>
+#include <fstream>
+
+#include "proxy/config/rule_reader.h"
+#include "proxy/config/section.h"
+
+namespace seawall::proxy {
+namespace {
+
+constexpr size_t max_file_bytes = size_t{16} << 20;
+constexpr int64_t max_threads = 256;
+
+void check_exposure(const Section& section, const Address& address, bool has_password) {
+  if (address.is_loopback() || has_password) return;
+  section.refuse(
+      "listen",
+      fmt::format("{} is not a loopback address, so gateway.password is required", address.host));
+}
+
+void read_gateway(const Section& gateway, Config& config) {
+  gateway.allow({"listen", "threads", "password"}, {"aclfile"});
+  config.threads = gateway.integer("threads", 0, max_threads).value_or(0);
+  config.password = gateway.filled_text("password").value_or("");
+  if (const auto listen = gateway.text("listen")) {
+    config.listen = gateway.accept("listen", parse_address(*listen)).value_or(config.listen);
+  }
+  check_exposure(gateway, config.listen, gateway.has("password"));
+}
+
+void read_admin(const Section& admin, Config& config) {
+  admin.allow({"listen"});
+  const auto listen = admin.text("listen");
+  if (!listen) return;
+  config.admin = listen == "off" ? std::nullopt : admin.accept("listen", parse_address(*listen));
+  if (!config.admin) return;
+  config.admin_required = true;
+  check_exposure(admin, *config.admin, !config.password.empty());
+  if (config.admin->text() == config.listen.text()) {
+    admin.refuse("listen", "is also the gateway's address");
+  }
+}
+
+void read_backend(const Section& backend, Config& config) {
+  backend.allow({"kind", "options", "read_from"},
+                {"nodes", "master", "username", "password", "timeout"});
+  backend.choice("kind", {"embedded"}, {"standalone", "sentinel", "cluster"});
+  backend.choice("read_from", {"primary"}, {"replicas"});
+  const auto options = backend.section("options");
+  if (!options) return;
+  for (const std::string& name : options->keys()) {
+    if (const auto value = options->directive(name)) {
+      config.backend_options.push_back({name, *value, options->place(name)});
+    }
+  }
+}
+
+OriginOptions read_origin(const Section& section, std::string name, const Config& config) {
+  section.allow({"url", "max_queries", "timeout"});
+  section.require("url");
+  OriginOptions origin{.name = std::move(name), .folder = config.folder};
+  origin.max_queries = section.integer("max_queries", 1, 1024).value_or(origin.max_queries);
+  origin.timeout = section.duration("timeout").value_or(origin.timeout);
+  if (const auto url = section.filled_text("url")) {
+    origin.url = *url;
+    if (const Status status = check_origin_url(*url); !status.ok()) {
+      section.refuse("url", status.message());
+    }
+  }
+  return origin;
+}
+
+Config read_config(const Section& root, std::filesystem::path folder) {
+  Config config{.folder = std::move(folder)};
+  root.allow({"gateway", "admin", "backend", "origin", "rule"});
+  if (const auto gateway = root.section("gateway")) read_gateway(*gateway, config);
+  if (const auto admin = root.section("admin")) read_admin(*admin, config);
+  if (const auto backend = root.section("backend")) read_backend(*backend, config);
+  if (const auto origins = root.section("origin")) {
+    for (const std::string& name : origins->keys()) {
+      if (!origins->has_table(name)) {
+        origins->refuse(name, "an origin is a table with a name, as in [origin.shop]");
+        continue;
+      }
+      config.origins.push_back(read_origin(*origins->section(name), name, config));
+    }
+  }
+  for (const Section& rule : root.sections("rule")) {
+    config.rules.push_back(read_rule(rule, config.origins));
+  }
+  return config;
+}
+
+}  // namespace
+
+Result<Config> parse_config(std::string_view text, const std::filesystem::path& file) {
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    return fail("{}:1: the file is UTF-16; TOML must be saved as UTF-8", file.string());
+  }
+  toml::table table;
+  try {
+    table = toml::parse(text);
+  } catch (const toml::parse_error& error) {
+    return fail("{}:{}: {}", file.string(), error.source().begin.line, error.description());
+  }
+  Source source{file};
+  Config config = read_config(Section(source, table, ""), source.folder());
+  TRY(source.verdict());
+  return config;
+}
+
+Result<Config> load_config(const std::filesystem::path& file) {
+  std::ifstream stream(file, std::ios::binary);
+  std::string text;
+  for (char block[4096]; stream.read(block, sizeof block).gcount() > 0;) {
+    text.append(block, stream.gcount());
+    if (text.size() > max_file_bytes) {
+      return fail("{}: a configuration file may have {} MB at most", file.string(),
+                  max_file_bytes >> 20);
+    }
+  }
+  if (!stream.eof()) return fail("cannot read {}: {}", file.string(), std::strerror(errno));
+  return parse_config(text, file);
+}
+
+}  // namespace seawall::proxy

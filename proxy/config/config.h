@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "proxy/config/duration.h"
+#include "proxy/config/id_check.h"
+#include "proxy/config/key_pattern.h"
+#include "proxy/origin/origin.h"
+#include "wire/result.h"
+
+/// The configuration file, read and checked. docs/configuration.md says what each field means.
+namespace seawall::proxy {
+
+struct Address {
+  std::string host;
+  uint16_t port = 0;
+
+  bool is_loopback() const;
+  std::string text() const;
+};
+
+/// Reads "127.0.0.1:7379", "[::1]:7379" or "localhost:7379".
+Result<Address> parse_address(std::string_view text);
+
+/// The reply for an id that does not exist.
+struct AbsentReply {
+  enum class Kind { nil, error, marker };
+  Kind kind = Kind::nil;
+  std::string marker;
+};
+
+struct LoadConfig {
+  Millis ttl{};
+  Millis absent_ttl{};
+};
+
+struct FilterConfig {
+  enum class Kind { bloom, cuckoo };
+  Kind kind = Kind::bloom;
+  double error_rate = 0.001;
+  Millis max_lag{};
+  Millis rebuild = std::chrono::hours(1);
+  /// Empty if the ids come from the origin.
+  std::filesystem::path file;
+};
+
+/// Exactly one of the three sources is set.
+struct WarmConfig {
+  std::string ids_query;
+  std::filesystem::path ids_file;
+  std::filesystem::path file;
+  size_t rate = 10'000;
+};
+
+enum class Overload { miss, error };
+
+struct RuleConfig {
+  KeyPattern match;
+  int db = 0;
+  bool enabled = true;
+  double jitter = 0.1;
+  bool refresh_early = true;
+  Millis max_wait{2000};
+  size_t max_misses = 0;
+  Overload on_overload = Overload::miss;
+  Millis lease_ttl{10'000};
+  IdCheck id;
+  AbsentReply absent;
+  std::string origin;
+  std::string rows;
+  std::optional<LoadConfig> load;
+  std::optional<FilterConfig> filter;
+  std::optional<WarmConfig> warm;
+  /// The file and line of the rule, for messages.
+  std::string place;
+};
+
+/// One entry of `[backend.options]`.
+struct Directive {
+  std::string name;
+  std::string value;
+  std::string place;
+};
+
+struct Config {
+  Address listen{"127.0.0.1", 7379};
+  size_t threads = 0;
+  std::string password;
+  std::optional<Address> admin = Address{"127.0.0.1", 7380};
+  /// Whether the file names the admin address, so that the gateway must not start without it.
+  bool admin_required = false;
+  std::vector<Directive> backend_options;
+  std::vector<OriginOptions> origins;
+  std::vector<RuleConfig> rules;
+  /// Where relative paths start.
+  std::filesystem::path folder;
+};
+
+/// An error lists every mistake found, one a line, each as "FILE:LINE: cause".
+Result<Config> load_config(const std::filesystem::path& file);
+/// As `load_config`, for the `text` of `file`.
+Result<Config> parse_config(std::string_view text, const std::filesystem::path& file);
+
+}  // namespace seawall::proxy
