@@ -1,0 +1,6 @@
+seawall_tests(system support)
+foreach(program seawall seawall-node seawall-load)
+  if(TARGET ${program})
+    add_dependencies(system_tests ${program})
+  endif()
+endforeach()
