@@ -50,6 +50,12 @@ struct RowsInfo {
   bool lookup_scans = false;  ///< EXPLAIN shows that a look-up reads a whole table.
 };
 
+/// The work that an origin has put on its database since it was opened.
+struct OriginLoad {
+  uint64_t queries = 0;
+  size_t peak_queries = 0;  ///< The most that ran at once.
+};
+
 /// A database behind the cache. `rows` is a rule's query, whose first column is the id.
 ///
 /// Every method is thread-safe and returns at once. Its `done` is called exactly once, never from
@@ -79,6 +85,8 @@ class Origin {
   /// Streams the first column of `query`, in its order, and gives the number of ids.
   virtual void query_ids(std::string query, IdSink sink, Done<size_t> done) = 0;
   virtual void inspect(std::string rows, Done<RowsInfo> done) = 0;
+
+  virtual OriginLoad load_so_far() const { return {}; }
 };
 
 /// Whether `url` is well formed and of a known kind. Connects to nothing.
