@@ -1,0 +1,35 @@
+#include "backend/types/hash.h"
+
+namespace seawall::backend {
+
+Hash Hash::clone() const {
+  Hash copy;
+  copy_to(copy);
+  return copy;
+}
+
+std::optional<std::string_view> Hash::get(std::string_view name) const {
+  const char* at = locate(name);
+  if (at == nullptr) return std::nullopt;
+  return read(at).value;
+}
+
+bool Hash::set(std::string_view name, std::string_view value, const PackLimits& limits) {
+  const HashField field{name, value};
+  if (packed()) {
+    if (value.size() <= limits.bytes_each && body_.can_add(field.bytes())) {
+      if (const char* at = packed_find(name)) {
+        field.put(body_.splice(at, read(at).bytes(), field.bytes(), 0));
+        return false;
+      }
+      if (can_pack(field, limits)) {
+        packed_insert(body_.end(), field);
+        return true;
+      }
+    }
+    body_.promote(to_large());
+  }
+  return body_.large().assign(field);
+}
+
+}  // namespace seawall::backend

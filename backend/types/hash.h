@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "backend/types/record_table.h"
+
+namespace seawall::backend {
+
+/// Both lengths come first, so a search steps from one record to the next with one load's delay.
+struct HashField {
+  std::string_view name;
+  std::string_view value;
+
+  std::string_view key() const { return name; }
+  size_t bytes() const { return packing::string_size(name) + packing::string_size(value); }
+
+  void put(char* at) const {
+    at = packing::put_varint(packing::put_varint(at, name.size()), value.size());
+    packing::put_bytes(packing::put_bytes(at, name), value);
+  }
+
+  static HashField take(const char*& at) {
+    const size_t name_size = packing::take_varint(at);
+    const size_t value_size = packing::take_varint(at);
+    return {packing::take_bytes(at, name_size), packing::take_bytes(at, value_size)};
+  }
+};
+
+/// Fields and their values, in insertion order while packed. Views last until the next change.
+class Hash : public Records<HashField> {
+ public:
+  Hash clone() const;
+  std::string_view encoding() const { return packed() ? "listpack" : "hashtable"; }
+
+  std::optional<std::string_view> get(std::string_view name) const;
+  /// Says whether the field is new.
+  bool set(std::string_view name, std::string_view value, const PackLimits& limits);
+  bool erase(std::string_view name) { return erase_record(name); }
+};
+
+}  // namespace seawall::backend
