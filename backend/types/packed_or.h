@@ -9,12 +9,6 @@
 
 namespace seawall::backend {
 
-/// How big a collection may grow and stay packed.
-struct PackLimits {
-  size_t entries = 128;
-  size_t bytes_each = 64;
-};
-
 /// The 16-byte body of a collection: a run of packed records while it is small, and a `Large`
 /// from `promote` on. It knows the records' number and total size; their layout is the owner's,
 /// who may note which one is in use in `layout`.

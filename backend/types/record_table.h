@@ -4,6 +4,7 @@
 
 #include "backend/store/hash_table.h"
 #include "backend/store/memory.h"
+#include "backend/types/limits.h"
 #include "backend/types/packed_or.h"
 #include "backend/types/packing.h"
 #include "wire/random.h"

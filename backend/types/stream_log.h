@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "backend/store/memory.h"
+#include "backend/types/limits.h"
 #include "backend/types/packing.h"
 #include "backend/types/ranked_tree.h"
 #include "backend/types/stream_id.h"
@@ -42,12 +43,6 @@ class StreamEntry {
  private:
   const char* names_ = nullptr;
   const char* values_;
-};
-
-/// When a block is full; zero is no limit.
-struct BlockLimits {
-  size_t entries = 100;
-  size_t bytes = 4096;
 };
 
 /// What to cut from the old end of a stream: entries beyond `max_length` or below `min_id`.
@@ -102,6 +97,18 @@ class StreamLog {
         if ((reverse ? entry.id <= high : entry.id >= low) && !visit(entry)) return false;
       }
       return true;
+    });
+  }
+
+  /// Calls `visit(entries)` for each block, oldest first.
+  template <class Visit>
+  void for_each_block(Visit visit) const {
+    std::vector<StreamEntry> entries;
+    blocks_.for_each([&](const BlockRef& ref) {
+      entries.clear();
+      for (const char* at = ref.begin(); at != ref.end();)
+        entries.push_back(ref.read(packing::take_frame(at)));
+      visit(std::span<const StreamEntry>(entries));
     });
   }
 
