@@ -134,7 +134,8 @@ Status unpack_intset(std::string_view bytes, Elements& elements) {
   Reader in(bytes);
   const uint64_t width = TRY(in.little_endian(4));
   const uint64_t count = TRY(in.little_endian(4));
-  TRY(expect((width == 2 || width == 4 || width == 8) && width * count == in.remaining(), "intset"));
+  TRY(expect((width == 2 || width == 4 || width == 8) && width * count == in.remaining(),
+             "intset"));
   while (in.remaining() > 0) TRY(add_integer(in, width, elements));
   return {};
 }

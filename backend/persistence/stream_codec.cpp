@@ -66,7 +66,8 @@ Status read_node(Strings elements, StreamId base, StreamLog& log, const BlockLim
     Strings fields;
     if (flags & same_names_flag) {
       paired.clear();
-      for (const std::string_view name : names) paired.insert(paired.end(), {name, TRY(node.take(1))[0]});
+      for (const std::string_view name : names)
+        paired.insert(paired.end(), {name, TRY(node.take(1))[0]});
       fields = paired;
     } else {
       fields = TRY(node.take(TRY(node.number()), 2));
@@ -203,7 +204,8 @@ Result<Stream> read_stream(Reader& in, Format format, const BlockLimits& limits)
 
 void write_value(Writer& out, const Stream& stream) {
   out.length(stream.log.block_count());
-  stream.log.for_each_block([&](std::span<const StreamEntry> entries) { write_node(out, entries); });
+  stream.log.for_each_block(
+      [&](std::span<const StreamEntry> entries) { write_node(out, entries); });
   out.length(stream.size());
   write_id(out, stream.last_id);
   write_id(out, stream.log.first_id());

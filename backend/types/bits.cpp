@@ -24,7 +24,8 @@ using Lanes = uint64_t __attribute__((vector_size(16)));
 FOR_EACH_CPU("popcnt") uint64_t count_bytes(const char* at, size_t size) {
   uint64_t total = 0;
   for (; size >= 32; size -= 32, at += 32)
-    total += __builtin_popcountll(load<uint64_t>(at)) + __builtin_popcountll(load<uint64_t>(at + 8)) +
+    total += __builtin_popcountll(load<uint64_t>(at)) +
+             __builtin_popcountll(load<uint64_t>(at + 8)) +
              __builtin_popcountll(load<uint64_t>(at + 16)) +
              __builtin_popcountll(load<uint64_t>(at + 24));
   for (; size > 0; --size) total += __builtin_popcount(static_cast<uint8_t>(*at++));
@@ -37,7 +38,6 @@ uint8_t up_to_bit(uint64_t last) { return 0xff << (7 - last % 8); }
 template <class Fold>
 void fold(char* target, std::string_view source, Fold operation) {
   size_t i = 0;
-#pragma GCC unroll 4
   for (; i + sizeof(Lanes) <= source.size(); i += sizeof(Lanes))
     packing::store(target + i, operation(load<Lanes>(target + i), load<Lanes>(source.data() + i)));
   for (; i < source.size(); ++i) target[i] = operation(target[i], source[i]);

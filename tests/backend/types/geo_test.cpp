@@ -20,9 +20,9 @@ TEST_F(GeoTest, ACoverHoldsEveryPointOfItsAreaOnce) {
     const auto cover = area.cover();
     for (int i = 0; i < 40; ++i) {
       const double degrees = size / 100000;
-      const double score = geo::to_score(
-          {std::remainder(center.longitude + spread(degrees * (i % 4 * 3 + 1)), 360),
-           std::clamp(center.latitude + spread(degrees), -85.05112878, 85.05112878)});
+      const double score =
+          geo::to_score({std::remainder(center.longitude + spread(degrees * (i % 4 * 3 + 1)), 360),
+                         std::clamp(center.latitude + spread(degrees), -85.05112878, 85.05112878)});
       if (!area.distance_within(geo::from_score(score))) continue;
       ++inside;
       const auto holds = [&](geo::ScoreSpan span) { return span.min <= score && score < span.max; };

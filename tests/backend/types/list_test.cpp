@@ -22,7 +22,8 @@ Model contents(const List& list, bool reverse) {
 size_t remove_from(Model& model, const std::string& element, End from, size_t limit) {
   if (from == End::back) std::reverse(model.begin(), model.end());
   size_t removed = 0;
-  std::erase_if(model, [&](auto& other) { return other == element && removed < limit && ++removed; });
+  std::erase_if(model,
+                [&](auto& other) { return other == element && removed < limit && ++removed; });
   if (from == End::back) std::reverse(model.begin(), model.end());
   return removed;
 }

@@ -19,7 +19,8 @@ class ModelTest : public testing::Test {
   /// One of `kinds` short strings, a few of them padded to as much as `longest`.
   std::string text(size_t kinds, size_t longest = 0) {
     const size_t kind = below(kinds);
-    return "t" + std::to_string(kind) + std::string(kind % 7 == 6 ? kind * 977 % (longest + 1) : 0, 'x');
+    return "t" + std::to_string(kind) +
+           std::string(kind % 7 == 6 ? kind * 977 % (longest + 1) : 0, 'x');
   }
 
  private:

@@ -34,7 +34,8 @@ TEST_F(RankedTreeTest, AgreesWithASortedVectorWhileItGrowsAndShrinks) {
 
     const bool reverse = below(2) == 0;
     size_t at = below(model.size());
-    size_t left = std::min<size_t>(step % 100 == 0 ? 5000 : 3, reverse ? at + 1 : model.size() - at);
+    size_t left =
+        std::min<size_t>(step % 100 == 0 ? 5000 : 3, reverse ? at + 1 : model.size() - at);
     tree.walk(at, reverse, [&](size_t item) {
       EXPECT_EQ(item, model[reverse ? at-- : at++]);
       return --left > 0;

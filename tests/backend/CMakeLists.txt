@@ -1,0 +1,1 @@
+seawall_tests(backend backend)
