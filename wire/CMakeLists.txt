@@ -6,3 +6,10 @@ target_link_libraries(wire PUBLIC Boost::headers fmt::fmt Threads::Threads
                            PRIVATE OpenSSL::Crypto spdlog::spdlog)
 set_source_files_properties(version.cpp PROPERTIES
                             COMPILE_DEFINITIONS SEAWALL_VERSION="${PROJECT_VERSION}")
+
+# The sanitizers bring an allocator of their own.
+if(NOT SEAWALL_SANITIZE)
+  pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
+  target_link_libraries(wire PUBLIC PkgConfig::jemalloc)
+  set_source_files_properties(process.cpp PROPERTIES COMPILE_DEFINITIONS SEAWALL_JEMALLOC)
+endif()

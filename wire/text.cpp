@@ -50,6 +50,15 @@ std::string upper(std::string_view text) {
   return result;
 }
 
+std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> pieces;
+  for (size_t at = 0; (at = text.find_first_not_of(separators, at)) != std::string_view::npos;) {
+    pieces.push_back(text.substr(at, text.find_first_of(separators, at) - at));
+    at += pieces.back().size();
+  }
+  return pieces;
+}
+
 std::optional<std::vector<std::string>> split_words(std::string_view line) {
   std::vector<std::string> words;
   for (;;) {

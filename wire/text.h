@@ -21,6 +21,9 @@ constexpr bool is_word(std::string_view text, std::string_view word) {
 std::string lower(std::string_view text);
 std::string upper(std::string_view text);
 
+/// The pieces of `text` between any of the `separators`, but for empty ones.
+std::vector<std::string_view> split(std::string_view text, std::string_view separators);
+
 /// Splits a typed command or a line of redis.conf into words, with Redis's quotes and escapes.
 /// Empty if a quote is left open, or is followed by something other than a blank.
 std::optional<std::vector<std::string>> split_words(std::string_view line);

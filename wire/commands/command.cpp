@@ -1,0 +1,93 @@
+#include "wire/commands/command.h"
+
+#include "wire/commands/table.h"
+#include "wire/text.h"
+
+namespace seawall::wire {
+namespace {
+
+/// An open-addressed index of the top-level names, built by the compiler.
+class NameIndex {
+ public:
+  constexpr NameIndex() {
+    for (const Command& command : command_table) {
+      if (command.id == unknown_command_id || command.is_subcommand()) continue;
+      const uint64_t head = head_of(command.name);
+      size_t at = slot_of(head);
+      while (slots_[at].id != unknown_command_id) at = (at + 1) % slot_count;
+      slots_[at] = {head, command.id};
+    }
+  }
+
+  const Command& find(std::string_view name) const {
+    const uint64_t head = head_of(name);
+    for (size_t at = slot_of(head);; at = (at + 1) % slot_count) {
+      const Command& command = command_table[slots_[at].id];
+      if (slots_[at].id == unknown_command_id) return command;
+      if (slots_[at].head != head || command.name.size() != name.size()) continue;
+      if (name.size() <= sizeof head || is_word(name, command.name)) return command;
+    }
+  }
+
+ private:
+  static constexpr int slot_bits = 10;
+  static constexpr size_t slot_count = size_t{1} << slot_bits;
+
+  /// The first eight letters, in lower case.
+  static constexpr uint64_t head_of(std::string_view name) {
+    uint64_t head = 0;
+    for (const char letter : name.substr(0, sizeof head)) {
+      head = head << 8 | static_cast<uint8_t>(to_lower(letter));
+    }
+    return head;
+  }
+  static constexpr size_t slot_of(uint64_t head) {
+    return head * 0x9e3779b97f4a7c15 >> (64 - slot_bits);
+  }
+
+  struct Slot {
+    uint64_t head = 0;
+    uint16_t id = unknown_command_id;
+  };
+  std::array<Slot, slot_count> slots_{};
+};
+
+constexpr NameIndex name_index;
+
+const Command* find_child(const Command& container, std::string_view word) {
+  for (const Command& child : container.children()) {
+    if (is_word(word, child.name.substr(container.name.size() + 1))) return &child;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+uint32_t Command::all_categories() const {
+  uint32_t all = categories | (is(flag::fast) ? category::fast : category::slow);
+  if (is(flag::write)) all |= category::write;
+  if (is(flag::readonly) && !(categories & category::scripting)) all |= category::read;
+  if (is(flag::admin)) all |= category::admin | category::dangerous;
+  if (is(flag::pubsub)) all |= category::pubsub;
+  if (is(flag::blocking)) all |= category::blocking;
+  return all;
+}
+
+std::span<const Command> all_commands() { return command_table; }
+
+const Command& find_command(Args args) {
+  const Command& command = name_index.find(args[0]);
+  if (command.subcommands == 0 || args.size() < 2) [[likely]]
+    return command;
+  const Command* child = find_child(command, args[1]);
+  return child ? *child : command;
+}
+
+const Command* command_named(std::string_view name) {
+  const size_t bar = name.find('|');
+  const Command& command = name_index.find(name.substr(0, bar));
+  if (command.id == unknown_command_id) return nullptr;
+  return bar == std::string_view::npos ? &command : find_child(command, name.substr(bar + 1));
+}
+
+}  // namespace seawall::wire

@@ -1,0 +1,65 @@
+#include "wire/net/socket.h"
+
+#include <sys/socket.h>
+
+#include <boost/asio/basic_stream_socket.hpp>
+#include <boost/asio/generic/stream_protocol.hpp>
+#include <boost/asio/io_context.hpp>
+
+namespace seawall::wire {
+
+namespace asio = boost::asio;
+using boost::system::error_code;
+
+// A concrete executor type spares each operation Asio's type erasure.
+struct Socket::Stream
+    : asio::basic_stream_socket<asio::generic::stream_protocol, asio::io_context::executor_type> {
+  using basic_stream_socket::basic_stream_socket;
+};
+
+Socket::Socket(EventLoop& loop, int descriptor)
+    : stream_(std::make_unique<Stream>(loop.context())), descriptor_(descriptor) {
+  error_code failure;
+  stream_->assign({AF_UNSPEC, 0}, descriptor, failure);
+  // The first read then fails, which closes the connection in the usual way.
+  if (failure) ::close(descriptor);
+}
+
+Socket::~Socket() = default;
+
+void Socket::read(std::span<char> into, std::shared_ptr<Observer> observer) {
+  stream_->async_read_some(asio::buffer(into.data(), into.size()),
+                           [observer = std::move(observer)](const error_code& error, size_t bytes) {
+                             observer->on_read(!error                      ? Read::data
+                                               : error == asio::error::eof ? Read::end
+                                               : error == asio::error::operation_aborted
+                                                   ? Read::interrupted
+                                                   : Read::failed,
+                                               bytes);
+                           });
+}
+
+std::optional<size_t> Socket::write(std::string_view bytes) {
+  const ssize_t sent =
+      ::send(stream_->native_handle(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+  if (sent >= 0) return sent;
+  return errno == EAGAIN || errno == EINTR ? std::optional<size_t>(0) : std::nullopt;
+}
+
+void Socket::await_writable(std::shared_ptr<Observer> observer) {
+  stream_->async_wait(Stream::wait_write, [observer = std::move(observer)](const error_code&) {
+    observer->on_writable();
+  });
+}
+
+void Socket::interrupt() {
+  error_code ignored;
+  stream_->cancel(ignored);
+}
+
+void Socket::close() {
+  error_code ignored;
+  stream_->close(ignored);
+}
+
+}  // namespace seawall::wire

@@ -1,0 +1,100 @@
+#include "wire/process.h"
+
+#include <fmt/core.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <fstream>
+
+#ifdef SEAWALL_JEMALLOC
+#include <jemalloc/jemalloc.h>
+
+// Without the background thread, an idle server would never give freed pages back.
+const char* malloc_conf = "background_thread:true,dirty_decay_ms:2000,muzzy_decay_ms:0";
+#endif
+
+namespace seawall::wire {
+namespace {
+
+sigset_t awaited_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, signal);
+  return signals;
+}
+
+#ifdef SEAWALL_JEMALLOC
+/// jemalloc maps ever larger regions as a heap grows. Asking for huge pages only in the larger ones
+/// saves a big store its TLB misses, and spares a small one the memory that they round up.
+void use_huge_pages_when_large() {
+  constexpr size_t large_region = size_t{6} << 20;
+  unsigned arena = 0;
+  size_t size = sizeof arena;
+  mallctl("thread.arena", &arena, &size, nullptr, 0);
+  const std::string setting = fmt::format("arena.{}.extent_hooks", arena);
+  static const extent_hooks_t* const usual = [&] {
+    extent_hooks_t* hooks = nullptr;
+    size_t pointer_size = sizeof(void*);
+    mallctl(setting.c_str(), static_cast<void*>(&hooks), &pointer_size, nullptr, 0);
+    return hooks;
+  }();
+  static extent_hooks_t advising = [] {
+    extent_hooks_t hooks = *usual;
+    hooks.alloc = [](extent_hooks_t* self, void* wanted, size_t bytes, size_t alignment, bool* zero,
+                     bool* commit, unsigned owner) {
+      void* region = usual->alloc(self, wanted, bytes, alignment, zero, commit, owner);
+      if (region && bytes >= large_region) madvise(region, bytes, MADV_HUGEPAGE);
+      return region;
+    };
+    return hooks;
+  }();
+  extent_hooks_t* hooks = &advising;
+  mallctl(setting.c_str(), nullptr, nullptr, static_cast<void*>(&hooks), sizeof(void*));
+}
+#endif
+
+}  // namespace
+
+void prepare_process() {
+  std::signal(SIGPIPE, SIG_IGN);
+  const sigset_t signals = awaited_signals();
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+int wait_for_signal() {
+  const sigset_t signals = awaited_signals();
+  int signal = 0;
+  sigwait(&signals, &signal);
+  return signal;
+}
+
+void request_shutdown() { kill(getpid(), SIGTERM); }
+
+void prepare_loop_thread(size_t index) {
+  pthread_setname_np(pthread_self(), fmt::format("loop-{}", index).c_str());
+#ifdef SEAWALL_JEMALLOC
+  use_huge_pages_when_large();
+#endif
+}
+
+size_t resident_bytes() {
+  size_t mapped = 0;
+  size_t resident = 0;
+  std::ifstream("/proc/self/statm") >> mapped >> resident;
+  return resident * getpagesize();
+}
+
+void purge_heap() {
+#ifdef SEAWALL_JEMALLOC
+  mallctl(fmt::format("arena.{}.purge", MALLCTL_ARENAS_ALL).c_str(), nullptr, nullptr, nullptr, 0);
+#endif
+}
+
+}  // namespace seawall::wire

@@ -1,0 +1,276 @@
+#include "wire/session/connection.h"
+
+#include <bit>
+
+#include "wire/log.h"
+#include "wire/session/admission.h"
+#include "wire/session/lane.h"
+
+namespace seawall::wire {
+namespace {
+
+constexpr size_t smallest_input = 1024;
+/// Reads grow to this by themselves; only a larger request or a backlog takes the buffer further.
+constexpr size_t largest_read = 64 * 1024;
+/// This much output is sent without waiting for the end of the batch.
+constexpr size_t output_block = 256 * 1024;
+/// After this many batches the loop's other clients get a turn.
+constexpr int batches_a_turn = 32;
+
+}  // namespace
+
+Connection::Connection(Server& server, Server::Lane& lane, int descriptor, Endpoints endpoints)
+    : Client(server, lane.loop, std::move(endpoints)),
+      lane_(lane),
+      service_(server.service()),
+      socket_(lane.loop, descriptor),
+      wanted_input_capacity_(smallest_input) {}
+
+void Connection::start() {
+  lane_.connections.insert(this);
+  server().clients().add(id(), shared_from_this());
+  read_more();
+}
+
+void Connection::on_read(Socket::Read result, size_t bytes) {
+  reading_ = false;
+  if (result == Socket::Read::failed) return close({});
+  if (result == Socket::Read::end) input_ended_ = true;
+  if (bytes > 0) {
+    input_.commit(bytes);
+    input_peak_ = std::max(input_peak_, backlog().size());
+    if (input_.size() == input_.capacity() && wanted_input_capacity_ < largest_read) {
+      wanted_input_capacity_ *= 2;
+    }
+    lane_.bytes_in += bytes;
+    starved_ = false;
+    activity.last_active = loop().refresh_time();
+  }
+  advance();
+}
+
+void Connection::on_writable() {
+  awaiting_writable_ = false;
+  loop().refresh_time();
+  advance();
+}
+
+void Connection::resume() {
+  progress_ = Progress::done;
+  advance_soon();
+}
+
+void Connection::advance_soon() {
+  if (std::exchange(advance_posted_, true)) return;
+  loop().post([self = self()] {
+    self->advance_posted_ = false;
+    self->advance();
+  });
+}
+
+void Connection::output_grew() {
+  if (running_ || closed()) return;
+  if (output_.fresh() >= output_block) flush();
+  if (!std::exchange(flush_posted_, true)) lane_.flush_soon(self());
+}
+
+void Connection::flush_deferred() {
+  flush_posted_ = false;
+  if (running_ || closed()) return;
+  flush();
+  if (!starved_ || quitting_ || input_ended_) advance_soon();
+}
+
+void Connection::deliver_pushes() {
+  if (running_ || closed()) return;
+  take_pushes();
+  flush();
+}
+
+void Connection::advance() {
+  // A busy script polls the loop, so an event can come while this connection runs a request.
+  if (running_ || closed()) return;
+  if (!starved_ && may_run()) run_requests();
+  flush();
+  if (closed()) return;
+  // Like Redis, take the end of input from a blocked client as a hang-up.
+  if (input_ended_ && progress_ == Progress::blocked && activity.blocked) return close({});
+  if (quitting_ || (input_ended_ && starved_)) {
+    if (output_.size() == 0 && output_.reserved() == 0 && progress_ == Progress::done) close({});
+    return;
+  }
+  if (!starved_ && may_run()) return advance_soon();
+  read_more();
+}
+
+bool Connection::output_full() const {
+  return output_.size() >= (authenticated() ? Settings::pause_output : Settings::max_before_login);
+}
+
+bool Connection::may_run() const {
+  return progress_ == Progress::done && !quitting_ && !closed() && !output_full() &&
+         output_.reserved() < Settings::max_deferred;
+}
+
+void Connection::run_requests() {
+  auto& spares = lane_.spare_batches;
+  if (spares.empty()) spares.push_back(std::make_unique<Batch>());
+  std::unique_ptr<Batch> batch = std::move(spares.back());
+  spares.pop_back();
+  running_ = true;
+  for (int turn = 0; turn < batches_a_turn && !starved_; ++turn) {
+    const auto outcome =
+        parser_.parse(backlog(), {server().settings().max_bulk, authenticated()}, *batch);
+    consumed_ += outcome.skipped;
+    if (!outcome.error.empty()) {
+      reply().error("ERR Protocol error: " + outcome.error);
+      quitting_ = true;
+      break;
+    }
+    const bool more = !batch->requests().empty() || outcome.skipped > 0;
+    const bool finished = run_batch(*batch);
+    starved_ = !more || backlog().empty();
+    if (!finished) break;
+  }
+  service_.end_batch(*this);
+  take_pushes();
+  running_ = false;
+  spares.push_back(std::move(batch));
+  if (release_after_running_) release();
+}
+
+bool Connection::run_batch(Batch& batch) {
+  const std::span<Request> requests = batch.requests();
+  const size_t start = consumed_;
+  if (requests.size() > 1 && authenticated()) service_.prepare(*this, requests);
+  for (size_t index = 0; index < requests.size(); ++index) {
+    const Progress progress = dispatch(requests[index]);
+    if (progress != Progress::done) progress_ = progress;
+    if (progress == Progress::stalled) return false;
+    consumed_ = start + batch.end_of(index);
+    if (replies != Replies::on && replies != Replies::off) [[unlikely]] {
+      replies = replies == Replies::skip_next ? Replies::skip : Replies::on;
+    }
+    take_pushes();
+    if (output_.tail().size() >= output_block) [[unlikely]]
+      flush();
+    if (!may_run()) return false;
+  }
+  return true;
+}
+
+Progress Connection::dispatch(const Request& request) {
+  activity.last_command = request.command;
+  if (!plainly_admitted(*this, request) && !admit(*this, request)) return Progress::done;
+  return service_.execute(*this, request);
+}
+
+void Connection::flush() {
+  if (output_.tail().size() > Reply::max_size) return close("one reply is larger than 1 GB");
+  check_output_limit();
+  while (!awaiting_writable_ && !closed()) {
+    const std::string_view bytes = output_.sendable();
+    if (bytes.empty()) break;
+    const std::optional<size_t> sent = socket_.write(bytes);
+    if (!sent) return close({});
+    lane_.bytes_out += *sent;
+    output_.sent(*sent);
+    if (*sent < bytes.size()) {
+      awaiting_writable_ = true;
+      socket_.await_writable(self());
+    }
+  }
+  if (output_.fresh() >= output_block) output_.seal();
+  activity.output_bytes = output_.size();
+}
+
+void Connection::check_output_limit() {
+  const Settings& settings = server().settings();
+  const OutputLimit& limit =
+      activity.subscribed() ? settings.subscriber_output : settings.normal_output;
+  const size_t size = output_.size();
+  const bool pushed_to = activity.subscribed() || activity.monitoring || activity.tracking;
+  const size_t hard = limit.hard > 0 ? limit.hard.get()
+                      : pushed_to    ? settings.push_ceiling() + Reply::max_size / 4
+                                     : SIZE_MAX;
+  if (limit.soft == 0 || size < limit.soft) {
+    over_soft_limit_.reset();
+  } else if (!over_soft_limit_) {
+    over_soft_limit_ = loop().now();
+  }
+  const std::chrono::seconds patience(limit.soft_seconds);
+  if (size >= hard || (over_soft_limit_ && loop().now() - *over_soft_limit_ > patience)) {
+    close(fmt::format("{} bytes of output wait for it, past client-output-buffer-limit", size));
+  }
+}
+
+void Connection::read_more() {
+  const size_t waiting = backlog().size();
+  activity.input_bytes = waiting;
+  if (reading_ || input_ended_) return;
+  const bool only_client_can_end_wait = activity.blocked || awaiting_writable_;
+  if (!starved_ && !only_client_can_end_wait && waiting >= largest_read) return;
+  const size_t limit = !authenticated() ? Settings::max_before_login
+                       : starved_       ? server().settings().max_request.get()
+                                        : Settings::max_backlog;
+  if (waiting > limit) {
+    return close(starved_ ? fmt::format("a request is larger than {} bytes", limit)
+                          : fmt::format("it sent {} bytes of requests without waiting for or "
+                                        "reading the replies before them",
+                                        waiting));
+  }
+  if (consumed_ >= waiting) input_.drop_front(std::exchange(consumed_, 0));
+  if (input_.size() == input_.capacity() && input_.size() >= wanted_input_capacity_) {
+    input_.drop_front(std::exchange(consumed_, 0));
+    wanted_input_capacity_ = std::min(waiting + std::max(waiting, smallest_input), limit + 1);
+  }
+  if (input_.capacity() != wanted_input_capacity_ && input_.size() < wanted_input_capacity_) {
+    input_.set_capacity(wanted_input_capacity_);
+  }
+  reading_ = true;
+  socket_.read({input_.data() + input_.size(), input_.capacity() - input_.size()}, self());
+}
+
+void Connection::sweep() {
+  if (running_) return;
+  const auto idle = loop().now() - activity.last_active.get();
+  const std::chrono::seconds timeout(server().settings().idle_seconds);
+  const bool waits = progress_ != Progress::done || output_.reserved() > 0 ||
+                     activity.subscribed() || activity.monitoring;
+  if (timeout.count() > 0 && idle > timeout && !waits) return close({});
+  check_output_limit();
+  const size_t needed = std::max({std::exchange(input_peak_, 0), backlog().size(), smallest_input});
+  if (idle > std::chrono::seconds(1) || output_.tail().capacity() > 4 * output_block)
+    output_.trim();
+  if (input_.capacity() > 4 * needed) {
+    wanted_input_capacity_ = std::bit_ceil(needed + 1);
+    socket_.interrupt();
+  }
+}
+
+void Connection::close(std::string_view reason) {
+  closed_ = true;
+  if (std::exchange(socket_closed_, true)) return;
+  if (!reason.empty())
+    log::warning("closing client {} at {}: {}", id(), endpoints().remote, reason);
+  socket_.close();
+  lane_.connections.erase(this);
+  --lane_.load;
+  loop().post([self = self()] { self->release(); });
+  server().clients().remove(id());
+}
+
+void Connection::release() {
+  if (running_) {
+    release_after_running_ = true;
+    return;
+  }
+  service_.closed(*this);
+  // Whoever still owes it a reply holds the client, but need not hold these.
+  if (!reading_) input_ = Buffer();
+  consumed_ = 0;
+  while (!output_.sendable().empty()) output_.sent(output_.sendable().size());
+  output_.trim();
+}
+
+}  // namespace seawall::wire

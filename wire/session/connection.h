@@ -1,0 +1,82 @@
+#pragma once
+
+#include <optional>
+
+#include "wire/net/socket.h"
+#include "wire/request_parser.h"
+#include "wire/session/client.h"
+#include "wire/session/server.h"
+
+namespace seawall::wire {
+
+/// A client on a socket: reads, parses and runs its requests, and sends its replies.
+///
+/// Clients write a whole pipeline before they read, so refusing input while replies pile up would
+/// deadlock. A connection with too many replies waiting therefore stops running requests but goes
+/// on reading them, up to `Settings::max_backlog`. Where the wait ends by itself (a stall, or its
+/// turn being over) it stops reading instead, and lets TCP slow the client down.
+class Connection final : public Client, public Socket::Observer {
+ public:
+  Connection(Server& server, Server::Lane& lane, int descriptor, Endpoints endpoints);
+
+  void start();
+  /// Once a second: applies timeouts, and gives back the buffers of an idle client.
+  void sweep();
+  void flush_deferred();
+
+  int descriptor() const override { return socket_.descriptor(); }
+  void resume() override;
+  void close_after_replies() override { quitting_ = true; }
+  void close(std::string_view reason) override;
+
+ private:
+  void on_read(Socket::Read result, size_t bytes) override;
+  void on_writable() override;
+  void output_grew() override;
+  void deliver_pushes() override;
+
+  /// Does all that can be done now; every event ends in this.
+  void advance();
+  void run_requests();
+  /// Returns whether the batch ran to its end.
+  bool run_batch(Batch& batch);
+  Progress dispatch(const Request& request);
+  bool may_run() const;
+  void flush();
+  void check_output_limit();
+  void read_more();
+  void advance_soon();
+  void release();
+
+  std::string_view backlog() const { return input_.view().substr(consumed_); }
+  bool output_full() const;
+  std::shared_ptr<Connection> self() {
+    return std::static_pointer_cast<Connection>(shared_from_this());
+  }
+
+  Server::Lane& lane_;
+  Service& service_;
+  Socket socket_;
+  Buffer input_;
+  size_t consumed_ = 0;
+  RequestParser parser_;
+  /// Anything but `done` lasts until `resume`.
+  Progress progress_ = Progress::done;
+  /// Whether the backlog has no whole request.
+  bool starved_ = true;
+  bool running_ = false;
+  bool reading_ = false;
+  bool awaiting_writable_ = false;
+  bool advance_posted_ = false;
+  bool flush_posted_ = false;
+  bool input_ended_ = false;
+  bool quitting_ = false;
+  bool socket_closed_ = false;
+  bool release_after_running_ = false;
+  /// The most input that has waited since the last sweep.
+  size_t input_peak_ = 0;
+  size_t wanted_input_capacity_;
+  std::optional<Clock::time_point> over_soft_limit_;
+};
+
+}  // namespace seawall::wire

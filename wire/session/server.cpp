@@ -1,0 +1,155 @@
+#include "wire/session/server.h"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <future>
+
+#include "wire/process.h"
+#include "wire/session/connection.h"
+#include "wire/session/lane.h"
+
+namespace seawall::wire {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::string_view too_many_clients = "-ERR max number of clients reached\r\n";
+constexpr std::string_view protected_mode =
+    "-DENIED Seawall is in protected mode: the default user has no password, so only clients on "
+    "this machine are served. Set a password (requirepass), or turn protected-mode off if the "
+    "network is trusted.\r\n";
+
+void keep_alive(int descriptor, int seconds) {
+  const auto set = [descriptor](int level, int option, int value) {
+    ::setsockopt(descriptor, level, option, &value, sizeof value);
+  };
+  constexpr int probes = 3;
+  set(SOL_SOCKET, SO_KEEPALIVE, 1);
+  set(IPPROTO_TCP, TCP_KEEPIDLE, seconds);
+  set(IPPROTO_TCP, TCP_KEEPINTVL, std::max(1, seconds / probes));
+  set(IPPROTO_TCP, TCP_KEEPCNT, probes);
+}
+
+/// A copy, since a visit may close the connection.
+std::vector<Connection*> copy_of(const std::unordered_set<Connection*>& connections) {
+  return {connections.begin(), connections.end()};
+}
+
+void run_and_wait(EventLoop& loop, const std::function<void()>& task) {
+  std::promise<void> done;
+  loop.post([&] {
+    task();
+    done.set_value();
+  });
+  done.get_future().wait();
+}
+
+}  // namespace
+
+void Server::Lane::flush_soon(std::shared_ptr<Connection> connection) {
+  unflushed.push_back(std::move(connection));
+  if (unflushed.size() > 1) return;
+  loop.post([this] {
+    flushing.swap(unflushed);
+    for (const auto& waiting : flushing) waiting->flush_deferred();
+    flushing.clear();
+  });
+}
+
+Server::Server(size_t threads) {
+  if (threads == 0) threads = usable_cores();
+  while (lanes_.size() < threads) lanes_.push_back(std::make_unique<Lane>(lanes_.size()));
+}
+
+Server::~Server() { stop(); }
+
+EventLoop& Server::loop(size_t index) const { return lanes_[index]->loop; }
+
+size_t Server::connected() const {
+  size_t clients = 0;
+  for (const auto& lane : lanes_) clients += lane->load;
+  return clients;
+}
+
+Traffic Server::traffic() const {
+  Traffic traffic{.connections = accepted_, .refused = refused_};
+  for (const auto& lane : lanes_) {
+    traffic.bytes_in += lane->bytes_in;
+    traffic.bytes_out += lane->bytes_out;
+  }
+  return traffic;
+}
+
+Listener::Accept Server::acceptor() {
+  return [this](int descriptor, Endpoints endpoints) { accept(descriptor, std::move(endpoints)); };
+}
+
+Status Server::listen(const std::string& host, uint16_t port) {
+  listeners_.push_back(
+      TRY(Listener::on_tcp(loop(0), host, port, settings_.tcp_backlog, acceptor())));
+  port_ = listeners_.back()->port();
+  return {};
+}
+
+Status Server::listen_unix(const std::string& path, unsigned mode) {
+  listeners_.push_back(
+      TRY(Listener::on_unix(loop(0), path, mode, settings_.tcp_backlog, acceptor())));
+  return {};
+}
+
+void Server::accept(int descriptor, Endpoints endpoints) {
+  const bool exposed =
+      !endpoints.is_local && settings_.protected_mode && users_.default_user()->is_open();
+  if (exposed || connected() >= settings_.max_clients) {
+    const std::string_view refusal = exposed ? protected_mode : too_many_clients;
+    ::send(descriptor, refusal.data(), refusal.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    ::close(descriptor);
+    ++refused_;
+    return;
+  }
+  ++accepted_;
+  if (!endpoints.is_unix && settings_.keepalive_seconds > 0) {
+    keep_alive(descriptor, settings_.keepalive_seconds);
+  }
+  Lane& lane = **std::min_element(lanes_.begin(), lanes_.end(),
+                                  [](auto& one, auto& other) { return one->load < other->load; });
+  ++lane.load;
+  lane.loop.post([this, &lane, descriptor, endpoints = std::move(endpoints)] {
+    std::make_shared<Connection>(*this, lane, descriptor, endpoints)->start();
+  });
+}
+
+void Server::start(Service& service) {
+  service_ = &service;
+  for (const auto& owned : lanes_) {
+    Lane& lane = *owned;
+    lane.sweeper.every(1s, [&lane] {
+      for (Connection* connection : copy_of(lane.connections)) connection->sweep();
+    });
+    lane.thread = std::thread([&lane] {
+      prepare_loop_thread(lane.loop.index());
+      lane.loop.run();
+    });
+  }
+}
+
+void Server::stop() {
+  if (!lanes_.front()->thread.joinable()) return;
+  run_and_wait(loop(0), [this] { listeners_.clear(); });
+  for (const auto& lane : lanes_) {
+    run_and_wait(lane->loop, [&lane] {
+      for (Connection* connection : copy_of(lane->connections)) connection->close({});
+    });
+  }
+  for (const auto& lane : lanes_) {
+    // Behind what closing has posted, so that the service hears of every client.
+    lane->loop.post([&lane] { lane->loop.stop(); });
+    lane->thread.join();
+  }
+}
+
+}  // namespace seawall::wire

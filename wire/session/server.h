@@ -1,0 +1,69 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "wire/acl/users.h"
+#include "wire/net/listener.h"
+#include "wire/session/client_list.h"
+#include "wire/session/service.h"
+#include "wire/session/settings.h"
+
+namespace seawall::wire {
+
+struct Traffic {
+  uint64_t connections = 0;
+  uint64_t refused = 0;
+  uint64_t bytes_in = 0;
+  uint64_t bytes_out = 0;
+};
+
+/// The connection layer of a program: its event loops, listeners, clients and users.
+///
+/// Make the server, then the service on its loops; listen; `start`; and `stop` before the service
+/// is destroyed.
+class Server {
+ public:
+  /// 0 means one thread for each core that the process may use.
+  explicit Server(size_t threads);
+  ~Server();
+
+  size_t threads() const { return lanes_.size(); }
+  EventLoop& loop(size_t index) const;
+  Service& service() const { return *service_; }
+  Settings& settings() { return settings_; }
+  Users& users() { return users_; }
+  ClientList& clients() { return clients_; }
+  size_t connected() const;
+  Traffic traffic() const;
+
+  /// Before `start`. Port 0 picks a free one, which `port` then tells.
+  Status listen(const std::string& host, uint16_t port);
+  Status listen_unix(const std::string& path, unsigned mode);
+  uint16_t port() const { return port_; }
+
+  void start(Service& service);
+  /// Closes the listeners and every client, and waits for the threads to end.
+  void stop();
+
+ private:
+  friend class Connection;
+  struct Lane;
+
+  Listener::Accept acceptor();
+  void accept(int descriptor, Endpoints endpoints);
+
+  Settings settings_;
+  Users users_;
+  std::vector<std::unique_ptr<Lane>> lanes_;
+  ClientList clients_;
+  std::vector<std::unique_ptr<Listener>> listeners_;
+  Service* service_ = nullptr;
+  uint16_t port_ = 0;
+  Relaxed<uint64_t> accepted_;
+  Relaxed<uint64_t> refused_;
+};
+
+}  // namespace seawall::wire
