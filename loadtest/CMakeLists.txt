@@ -3,3 +3,8 @@ find_package(SQLite3 REQUIRED)
 
 seawall_library(loadtest)
 target_link_libraries(loadtest PUBLIC wire PRIVATE PkgConfig::libevent SQLite::SQLite3)
+
+add_executable(seawall-load main.cpp)
+target_link_libraries(seawall-load PRIVATE loadtest)
+# It only parses the command line, and CLI11 is slow to optimise.
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -150,6 +150,10 @@ std::optional<std::filesystem::path> find_program(const std::string& name) {
   return std::nullopt;
 }
 
+std::string sibling_program(const std::string& name) {
+  return std::filesystem::read_symlink("/proc/self/exe").replace_filename(name);
+}
+
 std::vector<int> usable_cores() {
   cpu_set_t set{};
   sched_getaffinity(0, sizeof set, &set);

@@ -65,6 +65,8 @@ Finished run_to_end(const Launch& launch);
 
 /// `name` itself if it has a slash, or else the first such program on PATH.
 std::optional<std::filesystem::path> find_program(const std::string& name);
+/// The path of the program `name` in the folder of the running one.
+std::string sibling_program(const std::string& name);
 
 /// The cores that this process may use.
 std::vector<int> usable_cores();

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "loadtest/bench/options.h"
+#include "loadtest/harness/server.h"
+
+namespace seawall::loadtest {
+
+/// One of the servers that are compared.
+struct Side {
+  enum class Role { ours, peer, floor };
+
+  std::string name;
+  Role role;
+  std::function<Server()> start;
+};
+
+struct Sides {
+  /// Valkey comes before the other peers, so that the first peer is the one to beat.
+  std::vector<Side> found;
+  /// Says, for each side that was asked for in vain, what is missing.
+  std::vector<std::string> missing;
+};
+
+/// The sides that `options` asks for; each will run on `core`.
+Sides find_sides(const BenchOptions& options, int core);
+
+}  // namespace seawall::loadtest
