@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <string>
 #include <string_view>
 
 namespace seawall::proxy {
@@ -15,5 +17,12 @@ enum class IdType {
 /// Whether `id` can match a row only if the database lists that row under exactly these bytes.
 /// Only then does a filter of the listed ids prove an absence; other ids need a look-up.
 bool matches_only_itself(IdType type, std::string_view id);
+
+/// How a 64-bit integer column, or a UUID column, writes `id`; empty if it cannot hold it.
+std::optional<std::string> canonical_integer(std::string_view id);
+std::optional<std::string> canonical_uuid(std::string_view id);
+
+/// Whether `id` has only the characters of a decimal number.
+bool looks_numeric(std::string_view id);
 
 }  // namespace seawall::proxy

@@ -26,6 +26,8 @@ struct OriginOptions {
 /// The most ids that one look-up or load takes.
 inline constexpr size_t max_batch_ids = 1000;
 
+inline constexpr int stream_patience = 15;
+
 /// What an origin says of one id.
 struct Row {
   enum class Outcome { value, absent, error };
@@ -61,8 +63,9 @@ struct OriginLoad {
 /// Every method is thread-safe and returns at once. Its `done` is called exactly once, never from
 /// within the call, on one of the origin's threads, and may call the origin again. At most
 /// `max_queries` calls run at a time and the rest wait in order. A call fails when it has waited
-/// for `timeout`, or has run for `timeout`; a stream may run as long as ids keep coming. Error
-/// messages name the origin. The destructor fails what is pending and waits for the callbacks.
+/// for `timeout`, or has run for `timeout`; a stream, which may have to sort first, fails
+/// only when no id has come for `stream_patience` times as long. Error messages name the origin.
+/// The destructor fails what is pending and waits for the callbacks.
 class Origin {
  public:
   template <class T>

@@ -1,1 +1,1 @@
-seawall_tests(proxy proxy)
+seawall_tests(proxy proxy support)
