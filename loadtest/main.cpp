@@ -4,6 +4,7 @@
 #include "loadtest/bench/bench.h"
 #include "loadtest/bench/floor.h"
 #include "loadtest/bench/requests.h"
+#include "loadtest/drill/drill.h"
 
 namespace {
 
@@ -38,6 +39,8 @@ CLI::App* add_bench(CLI::App& app, BenchOptions& options) {
 int main(int argc, char** argv) {
   CLI::App app("Load tests for Seawall.", "seawall-load");
   app.require_subcommand(1);
+  const CLI::App* drill = app.add_subcommand(
+      "drill", "Stage penetration, breakdown and avalanche, with protection off and on");
   BenchOptions options;
   const CLI::App* bench = add_bench(app, options);
   uint16_t port = 0;
@@ -48,7 +51,8 @@ int main(int argc, char** argv) {
 
   try {
     if (bench->parsed()) return run_bench(options) ? 0 : 1;
-    serve_floor(port);
+    if (!drill->parsed()) serve_floor(port);
+    run_drill();
   } catch (const std::exception& error) {
     std::cerr << "seawall-load: " << error.what() << "\n";
     return 1;
