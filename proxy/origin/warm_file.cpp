@@ -8,6 +8,7 @@
 #include "proxy/origin/line_reader.h"
 #include "proxy/origin/text.h"
 #include "wire/log.h"
+#include "wire/numbers.h"
 #include "wire/text.h"
 
 namespace seawall::proxy {
@@ -25,6 +26,8 @@ struct Layout {
   size_t value = 1;
   size_t ttl = 2;
   size_t first_line = 1;
+  /// Other cells before this column are notes. Without a ttl column, one may be the ttl misnamed.
+  size_t notes_end = 0;
 };
 
 bool is_blank(const Cells& cells) {
@@ -49,6 +52,7 @@ std::optional<Layout> header_in(std::string_view line) {
       if (name == "value") layout.value = column;
       if (name == "ttl") layout.ttl = column;
     }
+    if (layout.ttl != no_column) layout.notes_end = cells.size();
     if (layout.key != no_column && layout.value != no_column) return layout;
   }
   return std::nullopt;
@@ -101,13 +105,18 @@ bool repeats_header(const Cells& cells, const Layout& layout) {
          wire::is_word(cells[layout.key], "key") && wire::is_word(cells[layout.value], "value");
 }
 
+bool names_column(std::string_view cell) {
+  return wire::is_word(cell, "key") || wire::is_word(cell, "value");
+}
+
 Result<Millis> parse_ttl(std::string_view text) {
   const size_t point = text.find('.');
   const bool in_seconds = looks_numeric(text);
   if (in_seconds && point != std::string_view::npos && text.size() - point == 4) {
     return fail("the point in the ttl {} may mark thousands; add a unit or leave it out", text);
   }
-  auto ttl = parse_duration(in_seconds ? fmt::format("{}s", text) : std::string(text));
+  const auto seconds = in_seconds ? wire::parse_double(text) : std::nullopt;
+  auto ttl = parse_duration(seconds ? fmt::format("{:.3f}s", *seconds) : std::string(text));
   if (ttl.ok() && ttl->count() > 0) return ttl;
   return fail(
       "the ttl {} is not a time above zero, such as 600 or 10m; quote a value that has "
@@ -119,7 +128,7 @@ Result<WarmRow> row_in(Cells cells, const Layout& layout) {
   if (std::max(layout.key, layout.value) >= cells.size()) {
     return fail("the row has no value; expected key,value[,ttl]");
   }
-  for (size_t column = 0; column < cells.size(); ++column) {
+  for (size_t column = layout.notes_end; column < cells.size(); ++column) {
     const bool known = column == layout.key || column == layout.value || column == layout.ttl;
     if (!known && !cells[column].empty()) {
       return fail("cell {} is not key, value or ttl; quote a value that has the separator in it",
@@ -128,6 +137,7 @@ Result<WarmRow> row_in(Cells cells, const Layout& layout) {
   }
   WarmRow row{std::move(cells[layout.key]), std::move(cells[layout.value])};
   if (row.key.empty()) return fail("the key is empty");
+  if (names_column(row.key)) return fail("the header must name the columns key and value");
   const std::string_view ttl = layout.ttl < cells.size() ? trim(cells[layout.ttl]) : "";
   if (!ttl.empty()) row.ttl = TRY(parse_ttl(ttl));
   return row;

@@ -70,6 +70,7 @@ TEST(WarmFile, ReadsAlikeHoweverItWasSaved) {
            "p:1,\"a,b\",60\np:2,é",
            "\xef\xbb\xbfkey,value,ttl\r\np:1,\"a,b\",1m\r\n,,\r\n\r\np:2,é,\r\n",
            "p:1;a,b;60.0;\np:2;é;;\n",
+           "key,value,ttl,note\np:1,\"a,b\",6.00E+01,top\np:2,é,,new\n",
            "sep=;\np:1;a,b;60\np:2;é\n",
            "Hot keys, March\n\n TTL ,Key,VALUE\n60, p:1, \"a,b\"\n,p:2,é\n",
            "p:1,\"a,b\",60\nkey,value,ttl\np:2,é\n",
@@ -87,6 +88,8 @@ TEST(WarmFile, KeepsValuesWhole) {
 
 TEST(WarmFile, NamesTheLineOfABrokenRow) {
   const std::string good = "a,\"two\r\nlines\"\r\n\r\n";
+  EXPECT_THAT(rows_in("key,body\na,b\n"), HasSubstr("hot.csv:1: the header must name"));
+  EXPECT_THAT(rows_in("key,value,expiry\na,b,5\n"), HasSubstr("hot.csv:2: cell 3"));
   EXPECT_THAT(rows_in(good + "b\n"), HasSubstr("hot.csv:4: the row has no value"));
   EXPECT_THAT(rows_in(good + ",x\n"), HasSubstr("hot.csv:4: the key is empty"));
   EXPECT_THAT(rows_in(good + "b,x,soon\n"), HasSubstr("hot.csv:4: the ttl \"soon\""));
