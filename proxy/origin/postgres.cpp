@@ -143,16 +143,18 @@ class PostgresConnection final : public SqlConnection {
                       "WITH ORDINALITY AS wanted(id, place) ON {} = wanted.id",
                       columns, filtered(rows), rows.id)
                 : fmt::format("SELECT {} FROM {}", columns, filtered(rows));
+    bool unasked = false;
     const auto on_row = [&](std::span<const Cell> cells) {
       const auto id =
           inexact ? std::next(wanted.begin(), wire::parse_integer(cells[0].text).value() - 1)
                   : wanted.find(cells[0].text);
-      if (id == wanted.end()) return true;
+      unasked = id == wanted.end();
+      if (unasked) return false;
       for (const size_t position : id->second) on_match(position, cells.subspan(inexact ? 1 : 0));
       return true;
     };
     TRY(link_.query(sql, array_of(rows, wanted.begin(), wanted.end()), on_row, deadline));
-    return {};
+    return unasked ? fail("the id column has changed its type") : Status();
   }
 
   Status try_binding(const RowsQuery& rows, const std::string& ids, const Deadline& deadline) {

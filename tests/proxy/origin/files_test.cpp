@@ -37,10 +37,8 @@ std::string utf16(std::u16string_view text) {
 
 TEST(IdsFile, ReadsAlikeHoweverItWasSaved) {
   for (const std::string& content :
-       std::vector<std::string>{"1\né\n", "1\né",
-                                "\xef\xbb\xbf"
-                                "1\r\né\r\n",
-                                "1\ré\r", "\n 1\t\n\n\"\"\n\"é\"\n", utf16(u"\ufeff1\r\né\r\n")}) {
+       std::vector<std::string>{"1\né\n", "1\né", "\ufeff1\r\né\r\n", "1\ré\r",
+                                "\n 1\t\n\n\"\"\n\"é\"\n", utf16(u"\ufeff1\r\né\r\n")}) {
     EXPECT_EQ(ids_in(content), "1 é ") << content;
   }
   EXPECT_EQ(ids_in(""), "");

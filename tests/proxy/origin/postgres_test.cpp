@@ -45,6 +45,13 @@ TEST_F(PostgresTest, KnowsCaseBlindColumns) {
   }
 }
 
+TEST_F(PostgresTest, NoticesThatTheIdColumnWasAltered) {
+  postgres.run("CREATE TABLE t AS SELECT '7'::text AS id, 'seven' AS body");
+  EXPECT_EQ(origin.load("TABLE t", {"007"}), Strings{"absent"});
+  postgres.run("ALTER TABLE t ALTER id TYPE int USING id::int");
+  EXPECT_EQ(origin.load("TABLE t", {"007"}), Strings{"~seven"});
+}
+
 TEST_F(PostgresTest, JsonKeepsTypes) {
   EXPECT_EQ(origin.load("SELECT 1, true AS b, '[1]'::jsonb AS j, 'NaN'::float AS f", {"1"}),
             Strings{R"({"b":true,"j":[1],"f":"NaN"})"});
