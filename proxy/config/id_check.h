@@ -25,6 +25,10 @@ class IdCheck {
   bool accepts(std::string_view id) const;
   /// One spelling for all that name the same integer or UUID. Other ids are left as they are.
   std::string normalise(std::string_view id) const;
+  /// False for an integer with a plus sign or leading zeros.
+  bool is_usual_spelling(std::string_view id) const {
+    return form_ != Form::integer || normalise(id) == id;
+  }
   /// What an id must be, to follow "is not".
   std::string describe() const;
 

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "proxy/config/duration.h"
+#include "wire/reply.h"
+
+/// All that the guard knows of the backend. Nothing here assumes that it answers at once.
+namespace seawall::proxy {
+
+enum class ReadKind : uint8_t { get, getex, mget, hget, hmget, hgetall };
+
+/// One of the commands that a rule protects.
+struct Read {
+  ReadKind kind;
+  int db;
+  wire::Protocol protocol;
+  /// The whole request, with the command's name first.
+  std::span<const std::string_view> words;
+
+  std::span<const std::string_view> keys() const {
+    return words.subspan(1, kind == ReadKind::mget ? words.size() - 1 : 1);
+  }
+  bool reads_hash() const { return kind >= ReadKind::hget; }
+};
+
+/// What a read found at one key.
+struct Found {
+  /// In RESP: an element of MGET's reply, or the whole reply of any other read.
+  std::string_view reply;
+  /// The key does not exist. A nil for a field of a hash that does exist is no miss.
+  bool missing = false;
+};
+
+enum class Change : uint8_t {
+  stored,   ///< The key was written, and exists.
+  deleted,  ///< A client asked for the key to go, whether or not it existed.
+};
+
+/// A value that the gateway itself stores.
+struct Item {
+  std::string key;
+  std::string value;
+  std::optional<Millis> ttl;
+  /// Otherwise an existing key is left alone.
+  bool replace = false;
+  /// Asked at the last moment, so that no write through this gateway comes between a yes and the
+  /// store. It must not call the Cache.
+  std::function<bool()> still_wanted;
+};
+
+/// The gateway's own calls. They are made on an event loop, and `done` runs on the same one, either
+/// within the call or later. What they write is not reported to the guard as a Change.
+class Cache {
+ public:
+  virtual ~Cache() = default;
+
+  /// Runs `read`, and gives one Found a key. A failure is an error reply at every key.
+  virtual void look(const Read& read, std::function<void(std::span<const Found>)> done) = 0;
+  /// Gives nothing for a key that is missing or has no TTL.
+  virtual void time_to_live(int db, std::string key,
+                            std::function<void(std::optional<Millis>)> done) = 0;
+  /// Says of each item whether it was stored.
+  virtual void store(int db, std::vector<Item> items,
+                     std::function<void(const std::vector<bool>& stored)> done) = 0;
+};
+
+/// The place of a read's reply among its connection's replies. Unless one of these is called, the
+/// backend's reply stands. Either call ends the life of the views in that reply's Founds.
+class ReplySlot {
+ public:
+  using Answer = std::function<void(std::string_view reply)>;
+
+  virtual void replace(std::string_view reply) = 0;
+  /// Keeps the place, while the connection goes on, until the Answer is called on its thread.
+  virtual Answer hold() = 0;
+
+ protected:
+  ~ReplySlot() = default;
+};
+
+}  // namespace seawall::proxy

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "proxy/guard/admission.h"
+
+namespace seawall::proxy {
+
+class HeldRead;
+class Rule;
+
+/// What a write that is about to run does to a read of its key that waits on the same connection.
+enum class OwnWrite : uint8_t {
+  fills,    ///< It may be the fill that the read waits for.
+  retimes,  ///< It only sets a TTL, and so is part of a fill that came before it.
+  other,    ///< The read came first, and must not see its effect.
+};
+
+/// One connection, as the guard sees it: its held reads and their deadlines. It lives in a
+/// shared_ptr and on its executor's thread, and must be closed before it is dropped.
+class Caller : public std::enable_shared_from_this<Caller> {
+ public:
+  /// With this much memory in held reads, the connection should send no more for now.
+  static constexpr size_t max_held_bytes = size_t{32} << 20;
+
+  Caller(Executor& executor, size_t thread) : executor_(executor), thread_(thread) {}
+
+  Executor& executor() const { return executor_; }
+  size_t thread() const { return thread_; }
+  const Holder& holder() const { return holder_; }
+  /// The same ticket for all of a batch's misses under `rule`.
+  Admission::TicketPtr ticket_for(const Rule& rule);
+
+  void hold(const std::shared_ptr<HeldRead>& read);
+  void release(HeldRead& read);
+  bool holds_reads() const { return !by_deadline_.empty(); }
+  bool is_full() const { return held_bytes_ >= max_held_bytes; }
+  void when_not_full(std::function<void()> resume) { resume_ = std::move(resume); }
+
+  void before_write(int db, std::string_view key, OwnWrite write);
+  /// Without `db`, of every database.
+  void before_flush(std::optional<int> db);
+  /// Drops the held reads unanswered.
+  void close();
+
+ private:
+  using Reads = std::vector<std::shared_ptr<HeldRead>>;
+  using KeyIndex = std::set<std::tuple<int, KeyDigest, HeldRead*>>;
+
+  /// Takes the first read of `key` out of `index`; null if there is none.
+  static HeldRead* take(KeyIndex& index, int db, KeyDigest key);
+  Reads all_reads() const;
+  void set_timer();
+
+  Executor& executor_;
+  size_t thread_;
+  Holder holder_;
+  std::vector<std::pair<const Rule*, Admission::TicketPtr>> tickets_;
+  std::map<std::pair<Time, HeldRead*>, std::shared_ptr<HeldRead>> by_deadline_;
+  /// The held reads by their cache-aside keys, until a fill is sent behind them, and after.
+  KeyIndex unfilled_;
+  KeyIndex filled_;
+  size_t held_bytes_ = 0;
+  Time timer_ = Time::max();
+  std::function<void()> resume_;
+};
+
+}  // namespace seawall::proxy

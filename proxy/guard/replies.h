@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "proxy/guard/cache.h"
+
+/// The replies that the guard makes up, in RESP.
+namespace seawall::proxy {
+
+std::string value_reply(std::string_view value);
+/// `text` starts with the error's code.
+std::string error_reply(std::string_view text);
+/// What `read` finds at a key that does not exist.
+std::string nil_reply(const Read& read);
+
+inline bool is_error_reply(std::string_view reply) { return reply.starts_with('-'); }
+
+}  // namespace seawall::proxy

@@ -1,0 +1,129 @@
+#include "proxy/guarded_service.h"
+
+#include "wire/acl/permissions.h"
+#include "wire/acl/users.h"
+#include "wire/commands/keys.h"
+#include "wire/session/client.h"
+
+namespace seawall::proxy {
+namespace {
+
+using wire::Client;
+using wire::Progress;
+using wire::Request;
+using Effect = CommandRole::Effect;
+
+struct Session : wire::ClientState {
+  static constexpr Layer layer = Layer::guard;
+  /// Made at the first reply that the guard reviews.
+  std::shared_ptr<Caller> caller;
+  /// The database that a command queued now will run in.
+  int transaction_db = 0;
+};
+
+int db_of(Client& client) {
+  return client.activity.in_transaction() ? client.state<Session>().transaction_db
+                                          : static_cast<int>(client.db);
+}
+
+void follow_transaction(Client& client, const Request& request, Effect effect) {
+  int& db = client.state<Session>().transaction_db;
+  if (!client.activity.in_transaction()) {
+    db = static_cast<int>(client.db);
+  } else if (effect == Effect::select) {
+    db = static_cast<int>(wire::parse_integer(request.args[1]).value_or(db));
+  }
+}
+
+void announce_write(Caller& caller, int db, const Request& request, CommandRole role) {
+  if (role.effect == Effect::flush_db) caller.before_flush(db);
+  if (role.effect == Effect::flush_all) caller.before_flush(std::nullopt);
+  if (!role.write) return;
+  wire::for_each_key(*request.command, request.args, [&](size_t index, uint16_t use) {
+    if (use & wire::key_use::changes) caller.before_write(db, request.args[index], *role.write);
+  });
+}
+
+/// EXEC checks the ACL again, and would find PSETEX where the client sent SETEX.
+bool may_be_queued(Client& client, const Request& request) {
+  return !client.activity.in_transaction() || client.user().is_unrestricted() ||
+         !client.permissions().check(request);
+}
+
+}  // namespace
+
+GuardedService::GuardedService(Upstream& upstream, Guard& guard, std::span<Executor* const> loops)
+    : upstream_(upstream), guard_(guard), loops_(loops) {
+  upstream.observe(*this);
+}
+
+inline Progress GuardedService::read(Client& client, const Request& request, ReadKind kind) {
+  if (client.activity.in_transaction() || client.activity.watching ||
+      client.replies != Client::Replies::on) [[unlikely]] {
+    return upstream_.execute(client, request);
+  }
+  const int db = static_cast<int>(client.db);
+  const size_t thread = client.loop().index();
+  Interest interest = guard_.interest(db, request.args[1], thread);
+  for (size_t at = 2; kind == ReadKind::mget && at < request.args.size(); ++at) {
+    interest = std::max(interest, guard_.interest(db, request.args[at], thread));
+  }
+  if (interest == Interest::none) return upstream_.execute(client, request);
+  return upstream_.read(client, request, kind, interest == Interest::every_reply);
+}
+
+Progress GuardedService::execute(Client& client, const Request& request) {
+  const CommandRole& role = roles_[request.command->id];
+  if (role.read == ReadKind::get && client.output().reserved() == 0) [[likely]] {
+    return read(client, request, ReadKind::get);
+  }
+  return execute_in_full(client, request, role);
+}
+
+Progress GuardedService::execute_in_full(Client& client, const Request& request, CommandRole role) {
+  if (client.output().reserved() > 0) {
+    if (Caller* caller = client.state<Session>().caller.get(); caller && caller->holds_reads()) {
+      if (caller->is_full()) {
+        caller->when_not_full([&client] { client.resume(); });
+        return Progress::stalled;
+      }
+      announce_write(*caller, db_of(client), request, role);
+    }
+  }
+  if (role.effect == Effect::multi || role.effect == Effect::select) {
+    follow_transaction(client, request, role.effect);
+  }
+
+  const auto ttl = role.ttl ? guard_.jitter(db_of(client), *role.ttl, request.args) : std::nullopt;
+  if (!ttl) return forward(client, request, role);
+  const Retimed retimed(*role.ttl, request.args, ttl->position, ttl->ttl);
+  const bool renamed = retimed.words()[0].data() != request.args[0].data();
+  const Request jittered{
+      .command = renamed ? &wire::find_command(retimed.words()) : request.command,
+      .args = retimed.words(),
+      .key_hash = request.key_hash};
+  return forward(client, !renamed || may_be_queued(client, jittered) ? jittered : request, role);
+}
+
+Progress GuardedService::forward(Client& client, const Request& request, CommandRole role) {
+  return role.read ? read(client, request, *role.read) : upstream_.execute(client, request);
+}
+
+void GuardedService::closed(Client& client) {
+  if (const auto& caller = client.state<Session>().caller) caller->close();
+  upstream_.closed(client);
+}
+
+void GuardedService::review(Client& client, const Read& read, std::span<const Found> found,
+                            ReplySlot& slot) {
+  std::shared_ptr<Caller>& caller = client.state<Session>().caller;
+  const size_t thread = client.loop().index();
+  if (!caller) caller = std::make_shared<Caller>(*loops_[thread], thread);
+  guard_.review(*caller, read, found, slot);
+}
+
+void GuardedService::changed(int db, std::string_view key, Change change) {
+  guard_.on_change(db, key, change, *loops_[wire::EventLoop::current()->index()]);
+}
+
+}  // namespace seawall::proxy

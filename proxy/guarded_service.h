@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "proxy/command_roles.h"
+#include "proxy/guard/guard.h"
+#include "proxy/upstream/upstream.h"
+
+namespace seawall::proxy {
+
+/// Puts the guard between the clients and the upstream. It jitters TTLs, has reads under a rule
+/// reviewed, keeps a connection's own writes from passing its held reads, and forwards the rest.
+class GuardedService final : public wire::Service, public UpstreamObserver {
+ public:
+  /// `loops` has the executor of each of the server's loops.
+  GuardedService(Upstream& upstream, Guard& guard, std::span<Executor* const> loops);
+
+  bool serves(const wire::Command& command) const override { return upstream_.serves(command); }
+  void prepare(wire::Client& client, std::span<wire::Request> requests) override {
+    upstream_.prepare(client, requests);
+  }
+  wire::Progress execute(wire::Client& client, const wire::Request& request) override;
+  void reject(wire::Client& client, const wire::Request& request, std::string_view error) override {
+    upstream_.reject(client, request, error);
+  }
+  void end_batch(wire::Client& client) override { upstream_.end_batch(client); }
+  void reset(wire::Client& client) override { upstream_.reset(client); }
+  void closed(wire::Client& client) override;
+
+  void review(wire::Client& client, const Read& read, std::span<const Found> found,
+              ReplySlot& slot) override;
+  void changed(int db, std::string_view key, Change change) override;
+  void flushed(std::optional<int> db) override { guard_.on_flush(db); }
+
+ private:
+  wire::Progress execute_in_full(wire::Client& client, const wire::Request& request,
+                                 CommandRole role);
+  wire::Progress forward(wire::Client& client, const wire::Request& request, CommandRole role);
+  wire::Progress read(wire::Client& client, const wire::Request& request, ReadKind kind);
+
+  Upstream& upstream_;
+  Guard& guard_;
+  std::span<Executor* const> loops_;
+  std::vector<CommandRole> roles_ = command_roles();
+};
+
+}  // namespace seawall::proxy

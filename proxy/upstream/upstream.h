@@ -1,0 +1,36 @@
+#pragma once
+
+#include "proxy/guard/cache.h"
+#include "wire/session/service.h"
+
+namespace seawall::proxy {
+
+/// What an Upstream tells the gateway, always on an event loop.
+class UpstreamObserver {
+ public:
+  /// The reply to a read that was passed to `Upstream::read`, on the client's loop.
+  virtual void review(wire::Client& client, const Read& read, std::span<const Found> found,
+                      ReplySlot& slot) = 0;
+  /// A client has changed a key, by any command, and has not been answered yet. The upstream may
+  /// hold locks, so these two must not call it.
+  virtual void changed(int db, std::string_view key, Change change) = 0;
+  /// Without `db`, every database.
+  virtual void flushed(std::optional<int> db) = 0;
+
+ protected:
+  ~UpstreamObserver() = default;
+};
+
+/// The backend behind the gateway. As a Service it runs clients' requests exactly as Redis would,
+/// and as a Cache it takes the guard's own calls. It may answer either at once or later.
+class Upstream : public wire::Service, public Cache {
+ public:
+  /// Before the server starts. Without an observer, `read` is not called and changes cost nothing.
+  virtual void observe(UpstreamObserver& observer) = 0;
+  /// As `execute`, for a read under a rule. The observer reviews a reply that holds a miss, or with
+  /// `review_hits` any reply but an error; all others go straight to the client.
+  virtual wire::Progress read(wire::Client& client, const wire::Request& request, ReadKind kind,
+                              bool review_hits) = 0;
+};
+
+}  // namespace seawall::proxy
