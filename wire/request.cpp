@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "wire/commands/table.h"
 #include "wire/text.h"
 
 namespace seawall::wire {
@@ -37,6 +38,45 @@ std::string unknown_command_error(const Request& request) {
 
 std::string arity_error(const Command& command) {
   return fmt::format("ERR wrong number of arguments for '{}' command", command.name);
+}
+
+std::string subscriber_objection(const Command& command) {
+  if (command.name.ends_with("subscribe") || command.id == command_id("ping") ||
+      command.id == command_id("quit") || command.id == command_id("reset")) {
+    return {};
+  }
+  return fmt::format(
+      "ERR Can't execute '{}': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are "
+      "allowed in this context",
+      command.name);
+}
+
+std::vector<std::string_view> without_secrets(const Request& request) {
+  std::vector<std::string_view> words(request.args.begin(), request.args.end());
+  const auto hide = [&words](size_t first, size_t count) {
+    for (; first < words.size() && count > 0; --count) words[first++] = "(redacted)";
+  };
+  const auto hide_after = [&](std::string_view keyword, size_t count) {
+    for (size_t index = 2; index < words.size(); ++index) {
+      if (is_word(request.args[index], keyword)) hide(index + 1, count);
+    }
+  };
+  switch (request.command->id) {
+    case command_id("auth"): hide(1, SIZE_MAX); break;
+    case command_id("acl|setuser"):
+    case command_id("acl|getuser"):
+    case command_id("acl|deluser"): hide(2, SIZE_MAX); break;
+    case command_id("hello"): hide_after("auth", 2); break;
+    case command_id("migrate"):
+      hide_after("auth", 1);
+      hide_after("auth2", 2);
+      break;
+    case command_id("config|set"):
+      for (const auto* secret : {"requirepass", "masterauth", "masteruser"}) hide_after(secret, 1);
+      break;
+    default: break;
+  }
+  return words;
 }
 
 }  // namespace seawall::wire

@@ -43,5 +43,9 @@ class OwnedRequest {
 /// Redis's error for a command or subcommand that does not exist.
 std::string unknown_command_error(const Request& request);
 std::string arity_error(const Command& command);
+/// The error for a command that a RESP2 client may not send while subscribed; else empty.
+std::string subscriber_objection(const Command& command);
+/// The request's words with its passwords hidden, for logs and monitors.
+std::vector<std::string_view> without_secrets(const Request& request);
 
 }  // namespace seawall::wire

@@ -11,7 +11,7 @@ namespace seawall::backend::memory {
 namespace {
 
 // How far a thread's tally may drift before it touches the line that all threads share.
-constexpr int64_t max_drift = 16 * 1024;
+thread_local int64_t max_drift = 16 * 1024;
 
 alignas(64) std::atomic<int64_t> published{0};
 thread_local int64_t drift = 0;
@@ -51,6 +51,8 @@ void adjust(int64_t bytes) {
 }
 
 size_t used() { return std::max<int64_t>(0, published.load(std::memory_order_relaxed) + drift); }
+
+void publish_only_when_asked() { max_drift = INT64_MAX; }
 
 void publish() {
   published.fetch_add(drift, std::memory_order_relaxed);

@@ -23,6 +23,7 @@ void adjust(int64_t bytes);
 size_t used();
 /// Makes this thread's tally visible to the others.
 void publish();
+void publish_only_when_asked();
 
 /// A base for classes whose `new` and `delete` are counted.
 struct Counted {

@@ -84,6 +84,10 @@ class Client : public std::enable_shared_from_this<Client> {
   void log_out();
 
   template <class State>
+  bool has_state() const {
+    return states_[static_cast<size_t>(State::layer)] != nullptr;
+  }
+  template <class State>
   State& state() {
     auto& state = states_[static_cast<size_t>(State::layer)];
     if (!state) [[unlikely]]

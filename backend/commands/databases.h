@@ -1,0 +1,18 @@
+#pragma once
+
+#include <climits>
+
+#include "backend/commands/context.h"
+
+namespace seawall::backend {
+
+inline Result<uint32_t> to_database(const Context& ctx, int64_t number) {
+  if (number >= 0 && number < ctx.keyspace.databases()) return static_cast<uint32_t>(number);
+  return Error("ERR DB index is out of range");
+}
+
+inline Result<uint32_t> parse_database(const Context& ctx, std::string_view word) {
+  return to_database(ctx, TRY(wire::to_integer(word, INT_MIN, INT_MAX)));
+}
+
+}  // namespace seawall::backend

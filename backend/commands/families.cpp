@@ -1,0 +1,34 @@
+#include "backend/commands/families.h"
+
+#include "backend/commands/context.h"
+#include "wire/session/handlers.h"
+
+namespace seawall::backend {
+namespace {
+
+constexpr Family (*families[])() = {
+    string_commands,      key_commands,    expiry_commands, database_commands,
+    transaction_commands, pubsub_commands, client_commands,
+};
+
+Outcome run_in_session(Context& ctx, Arguments args, Reply& out) {
+  return wire::session_handler(args.command())(ctx.client, args, out);
+}
+
+}  // namespace
+
+std::vector<Handler> bind_handlers() {
+  std::vector<Handler> handlers(wire::all_commands().size());
+  for (const wire::Command& command : wire::all_commands()) {
+    // A container only ever runs if it is valid by itself, as COMMAND is.
+    if (wire::session_handler(command) || command.subcommands > 0) {
+      handlers[command.id] = run_in_session;
+    }
+  }
+  for (const auto family : families) {
+    for (const auto& [name, handler] : family()) handlers[wire::command_named(name)->id] = handler;
+  }
+  return handlers;
+}
+
+}  // namespace seawall::backend

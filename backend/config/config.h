@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "backend/store/usage.h"
+#include "backend/types/limits.h"
+
+namespace seawall::backend {
+
+/// In the order of the names that maxmemory-policy takes.
+enum class Policy : uint8_t {
+  volatile_lru,
+  volatile_lfu,
+  volatile_random,
+  volatile_ttl,
+  allkeys_lru,
+  allkeys_lfu,
+  allkeys_random,
+  noeviction,
+};
+
+/// Who may use something dangerous.
+enum class Enabled : uint8_t { no, yes, local };
+
+enum class LogLevel : uint8_t { debug, verbose, notice, warning };
+
+/// What redis.conf sets. The defaults are Redis's; directives.cpp has the names.
+struct Config {
+  struct OutputLimit {
+    size_t hard = 0;
+    size_t soft = 0;
+    int64_t soft_seconds = 0;
+  };
+
+  // The process. The gateway has its own settings for these.
+  std::vector<std::string> bind{"*", "-::*"};
+  int64_t port = 6379;
+  std::string unixsocket;
+  unsigned unixsocketperm = 0;
+  bool daemonize = false;
+  std::string supervised = "no";
+  std::string pidfile;
+  std::string logfile;
+  LogLevel loglevel = LogLevel::notice;
+  std::string dir;
+  int64_t threads = 0;
+
+  // Clients.
+  bool protected_mode = true;
+  std::string requirepass;
+  std::string aclfile;
+  /// The words of each `user` line.
+  std::vector<std::vector<std::string>> users;
+  bool acl_pubsub_all = false;
+  int64_t acllog_max_len = 128;
+  int64_t maxclients = 10'000;
+  int64_t timeout = 0;
+  int64_t tcp_keepalive = 300;
+  int64_t tcp_backlog = 511;
+  size_t proto_max_bulk_len = size_t{512} << 20;
+  size_t client_query_buffer_limit = size_t{1} << 30;
+  OutputLimit normal_output;
+  OutputLimit replica_output{size_t{256} << 20, size_t{64} << 20, 60};
+  OutputLimit pubsub_output{size_t{32} << 20, size_t{8} << 20, 60};
+  Enabled enable_debug_command = Enabled::no;
+  Enabled enable_protected_configs = Enabled::no;
+
+  // The store.
+  int64_t databases = 16;
+  int64_t hz = 10;
+  int64_t active_expire_effort = 1;
+  size_t maxmemory = 0;
+  Policy maxmemory_policy = Policy::noeviction;
+  int64_t maxmemory_samples = 5;
+  Frequency frequency;
+  TypeLimits types;
+  uint16_t keyspace_events = 0;
+  int64_t tracking_table_max_keys = 1'000'000;
+  int64_t busy_reply_threshold = 5000;
+
+  // Watching it.
+  int64_t slowlog_log_slower_than = 10'000;
+  int64_t slowlog_max_len = 128;
+  int64_t latency_monitor_threshold = 0;
+  bool latency_tracking = true;
+
+  /// The file that it came from, for CONFIG REWRITE; empty if none.
+  std::string file;
+  /// The values of directives that are accepted but have no meaning here.
+  std::map<std::string, std::string, std::less<>> inert;
+
+  bool counts_frequency() const {
+    return maxmemory_policy == Policy::allkeys_lfu || maxmemory_policy == Policy::volatile_lfu;
+  }
+};
+
+}  // namespace seawall::backend

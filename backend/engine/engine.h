@@ -1,0 +1,127 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "backend/commands/context.h"
+#include "backend/engine/gate.h"
+#include "backend/store/reclaimer.h"
+#include "wire/session/client.h"
+#include "wire/session/service.h"
+
+namespace seawall::backend {
+
+class Diagnostics;
+class Interests;
+class PubSub;
+class Tracking;
+struct LockPlan;
+
+inline bool permits(Enabled setting, const wire::Client& client) {
+  return setting == Enabled::yes || (setting == Enabled::local && client.endpoints().is_local);
+}
+
+/// CLIENT PAUSE.
+struct Pause {
+  Deadline until = 0;
+  bool reads_too = false;
+
+  bool holds_writes(Deadline now) const { return now < until; }
+};
+
+/// The bundled backend: a store that all of a server's threads share, as their Service.
+///
+/// The thread that read a request runs it. It passes the gate and locks the stripes of the
+/// request's keys; a command flagged `exclusive` closes the gate instead and runs alone. So does a
+/// write that a blocked client waits for, which lets that client be served before anyone else can
+/// take what was written. With one thread every command is alone, and nothing is locked.
+///
+/// Call it only on the server's threads, and stop the server before destroying it.
+class Engine final : public wire::Service {
+ public:
+  Engine(wire::Server& server, Config config);
+  ~Engine() override;
+
+  bool serves(const wire::Command& command) const override { return handlers_[command.id]; }
+  void prepare(wire::Client& client, std::span<wire::Request> requests) override;
+  wire::Progress execute(wire::Client& client, const wire::Request& request) override;
+  void reject(wire::Client& client, const wire::Request& request, std::string_view error) override;
+  void end_batch(wire::Client& client) override;
+  void reset(wire::Client& client) override;
+  void closed(wire::Client& client) override { reset(client); }
+
+  /// Runs a command for a caller that holds what it needs: a transaction, a script or a task.
+  /// An error is written to `out` as well as returned.
+  Outcome invoke(Context& ctx, const wire::Request& request, Reply& out);
+
+  /// Runs a task for `client`, on its thread: at once if the gate allows, or else as soon as it
+  /// does. It holds no stripe, or runs alone, or holds the stripe of `key`.
+  using Task = std::function<void(Context&)>;
+  void run_shared(wire::Client& client, Task task);
+  void run_alone(wire::Client& client, Task task);
+  void run_with_key(wire::Client& client, std::string key, Task task);
+
+  /// Set both before the server starts. `extra_info` writes INFO's last section, "Seawall".
+  void observe(KeyObserver& observer) { observer_ = &observer; }
+  std::function<std::string()> extra_info;
+
+  /// While a script is past busy-reply-threshold: the error that other clients get; else null.
+  void set_busy(const char* error);
+  bool is_busy() const { return busy_error_.load() != nullptr; }
+  /// Whether the store is past maxmemory. Within the gate.
+  bool out_of_memory() const;
+  /// Lets every client that CLIENT PAUSE holds try again.
+  void release_paused();
+  /// For tests: moves the store's clock forward.
+  void advance_clock(int64_t milliseconds) { clock_offset_ += milliseconds; }
+
+  /// Read within the gate; change alone.
+  Config& config() { return config_; }
+  Pause& pause() { return pause_; }
+  bool sweeps_expired_keys = true;
+
+  wire::Server& server() const { return server_; }
+  std::span<const std::unique_ptr<Worker>> workers() const { return workers_; }
+  KeyObserver* observer() const { return observer_; }
+  Reclaimer& reclaimer() { return reclaimer_; }
+  Interests& interests() { return *interests_; }
+  PubSub& pubsub() { return *pubsub_; }
+  Tracking& tracking() { return *tracking_; }
+  Diagnostics& diagnostics() { return *diagnostics_; }
+
+ private:
+  Context context_for(wire::Client& client);
+  wire::Progress run(Context& ctx, const wire::Request& request);
+  wire::Progress run_planned(Context& ctx, const wire::Request& request);
+  wire::Progress run_behind_gate(Context& ctx, const wire::Request& request);
+  wire::Progress turn_away(wire::Client& client, const wire::Request& request);
+  void serve_ready_keys(Context& ctx);
+  void tick(Worker& worker);
+
+  // In screening.cpp: the reasons for which a request does not simply run.
+  std::optional<wire::Progress> screen(Context& ctx, const wire::Request& request);
+  std::string objection(Context& ctx, const wire::Request& request);
+  wire::Progress hold_paused(Context& ctx);
+  void queue(wire::Client& client, const wire::Request& request);
+
+  wire::Server& server_;
+  Config config_;
+  Pause pause_;
+  KeyObserver* observer_ = nullptr;
+  Relaxed<int64_t> clock_offset_;
+  std::atomic<const char*> busy_error_ = nullptr;
+  /// By command id.
+  std::vector<Handler> handlers_;
+  std::vector<std::unique_ptr<Worker>> workers_;
+  std::unique_ptr<Interests> interests_;
+  std::unique_ptr<PubSub> pubsub_;
+  std::unique_ptr<Tracking> tracking_;
+  std::unique_ptr<Diagnostics> diagnostics_;
+  Gate gate_;
+  Keyspace keyspace_;
+  Reclaimer reclaimer_;
+};
+
+}  // namespace seawall::backend

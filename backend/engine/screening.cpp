@@ -1,0 +1,122 @@
+// The reasons for which the engine refuses, holds or queues a request instead of running it.
+
+#include "backend/engine/engine.h"
+#include "backend/engine/eviction.h"
+#include "backend/engine/session.h"
+#include "backend/engine/worker.h"
+#include "backend/messaging/interests.h"
+#include "wire/commands/table.h"
+
+namespace seawall::backend {
+namespace {
+
+using wire::Client;
+using wire::command_id;
+using wire::Progress;
+using wire::Request;
+namespace flag = wire::flag;
+
+bool controls_transaction(const wire::Command& command) {
+  switch (command.id) {
+    case command_id("multi"):
+    case command_id("exec"):
+    case command_id("discard"):
+    case command_id("watch"):
+    case command_id("quit"):
+    case command_id("reset"): return true;
+    default: return false;
+  }
+}
+
+/// The flags of what the request would run: for EXEC, of the queued commands too.
+uint32_t flags_of(Client& client, const wire::Command& command) {
+  if (command.id != command_id("exec")) return command.flags;
+  return command.flags | Session::of(client).transaction.flags;
+}
+
+}  // namespace
+
+std::optional<Progress> Engine::screen(Context& ctx, const Request& request) {
+  Client& client = ctx.client;
+  const wire::Command& command = *request.command;
+  if (const std::string error = objection(ctx, request); !error.empty()) {
+    reject(client, request, error);
+    return Progress::done;
+  }
+  if (pause_.holds_writes(ctx.now) &&
+      (pause_.reads_too || (flags_of(client, command) & (flag::write | flag::may_replicate)))) {
+    return hold_paused(ctx);
+  }
+  if (!client.activity.in_transaction() || controls_transaction(command)) return std::nullopt;
+  queue(client, request);
+  return Progress::done;
+}
+
+std::string Engine::objection(Context& ctx, const Request& request) {
+  Client& client = ctx.client;
+  const wire::Command& command = *request.command;
+  const bool queuing = client.activity.in_transaction() && !controls_transaction(command);
+  if (!serves(command) || (command.subcommands > 0 && request.args.size() > 1)) {
+    return wire::unknown_command_error(request);
+  }
+  if (command.id == command_id("debug") && !permits(config_.enable_debug_command, client)) {
+    return "ERR DEBUG command not allowed. Set enable-debug-command to \"local\" or \"yes\" in the "
+           "configuration file, and restart the server.";
+  }
+  if (queuing && command.is(flag::no_multi)) return "ERR Command not allowed inside a transaction";
+  // Queuing takes memory too, whatever the command.
+  if (out_of_memory() && !make_room(ctx) &&
+      (queuing || flags_of(client, command) & flag::denyoom)) {
+    return std::string(out_of_memory_error);
+  }
+  if (client.activity.subscribed() && client.protocol == wire::Protocol::resp2) {
+    return wire::subscriber_objection(command);
+  }
+  return {};
+}
+
+void Engine::reject(Client& client, const Request& request, std::string_view error) {
+  std::string abort;
+  if (request.command->id == command_id("exec")) {
+    end_transaction(*this, client);
+    error.remove_prefix(error.starts_with("ERR ") ? 4 : 0);
+    error = abort = fmt::format("EXECABORT Transaction discarded because of: {}", error);
+  } else if (client.activity.in_transaction()) {
+    Session::of(client).transaction.failed = true;
+  }
+  client.reply().error(error);
+  workers_[client.loop().index()]->count_error(error, request.command);
+}
+
+void Engine::queue(Client& client, const Request& request) {
+  Transaction& transaction = Session::of(client).transaction;
+  if (transaction.bytes() > Transaction::max_bytes) {
+    return reject(client, request, "ERR the transaction is larger than 1 GB");
+  }
+  if (!transaction.failed) transaction.add(request);
+  ++client.activity.queued;
+  client.reply().status("QUEUED");
+}
+
+Progress Engine::hold_paused(Context& ctx) {
+  constexpr int64_t longest_timer = 3'600'000;
+  ctx.client.activity.blocked = true;
+  ctx.worker.paused.push_back(ctx.client.shared_from_this());
+  ctx.worker.pause_end.after(
+      std::chrono::milliseconds(std::min(pause_.until - ctx.now, longest_timer)),
+      [this] { release_paused(); });
+  return Progress::stalled;
+}
+
+void Engine::release_paused() {
+  for (const auto& owned : workers_) {
+    owned->loop.post([&worker = *owned] {
+      for (const auto& client : std::exchange(worker.paused, {})) {
+        client->activity.blocked = false;
+        client->resume();
+      }
+    });
+  }
+}
+
+}  // namespace seawall::backend

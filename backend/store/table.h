@@ -1,0 +1,76 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "backend/store/entry.h"
+#include "backend/store/hash_table.h"
+#include "backend/store/memory.h"
+
+namespace seawall::backend {
+
+/// The keys of one database that fall in one stripe. It owns its entries.
+///
+/// There is no second table for expiry. Instead the positions are cut into equal *zones* of some
+/// fifty keys, and each zone has a time before which none of its keys expires. That costs a fifth
+/// of a byte a key, and lets a sweep skip every zone that has nothing due.
+class alignas(64) Table {
+ public:
+  ~Table() { entries_.clear(Entry::destroy); }
+
+  const HashTable<Entry>& entries() const { return entries_; }
+  size_t size() const { return entries_.size(); }
+  /// How many entries have a deadline.
+  size_t expiring() const { return expiring_; }
+  /// No entry expires before this.
+  Deadline earliest() const { return earliest_; }
+
+  /// Starts to load the entry that `hash` most likely names, with the start of its value.
+  void prefetch_entry(uint64_t hash) const {
+    const auto* entry = reinterpret_cast<const char*>(entries_.guess(hash));
+    if (!entry) return;
+    __builtin_prefetch(entry);
+    __builtin_prefetch(entry + 64);
+  }
+
+  void insert(Entry* entry, uint64_t hash);
+  /// Takes the entry out, for the caller to destroy.
+  void extract(Entry* entry, uint64_t hash);
+  /// See Entry::reshape_string.
+  Entry* reshape_string(Entry* entry, uint64_t hash, size_t size, Deadline deadline);
+  Entry* set_deadline(Entry* entry, uint64_t hash, Deadline deadline);
+  void swap(Table& other);
+  bool resize_step() { return entries_.resize_step(); }
+
+  /// Collects the expired entries of the next zone that is due, and counts on the caller to extract
+  /// them. Returns false once a round of all zones is over.
+  bool sweep_zone(Deadline now, std::vector<Entry*>& expired);
+  /// `position`, or if its zone has no deadlines, the start of the next one that may have some.
+  /// Only if `expiring()` is not 0.
+  uint32_t skip_to_deadlines(uint32_t position) const;
+
+ private:
+  uint64_t zone_width() const { return BucketTable::positions >> zone_bits_; }
+  void note_deadline(uint64_t hash, Deadline old, Deadline deadline) {
+    expiring_ += (deadline != never) - (old != never);
+    if (deadline < old) lower_zone(hash, deadline);
+  }
+  void lower_zone(uint64_t hash, Deadline deadline);
+  void fit_zones();
+
+  HashTable<Entry> entries_;
+  size_t expiring_ = 0;
+  Deadline earliest_ = never;
+  int zone_bits_ = 0;
+  uint32_t next_zone_ = 0;
+  memory::Vector<Deadline> zones_;
+};
+
+inline Entry* Table::reshape_string(Entry* entry, uint64_t hash, size_t size, Deadline deadline) {
+  note_deadline(hash, entry->deadline(), deadline);
+  Entry* reshaped = entry->reshape_string(size, deadline);
+  if (reshaped != entry) entries_.replace(entry, reshaped, hash);
+  return reshaped;
+}
+
+}  // namespace seawall::backend
