@@ -5,6 +5,7 @@
 
 #include "wire/arguments.h"
 #include "wire/reply.h"
+#include "wire/request.h"
 #include "wire/result.h"
 
 namespace seawall::backend {
