@@ -118,6 +118,9 @@ class Client : public std::enable_shared_from_this<Client> {
       move_pushes();
   }
 
+  /// Between batches: whether the last one was cut from a longer pipeline, whose rest is to come.
+  virtual bool pipeline_continues() const { return false; }
+
   /// Goes on after `Progress::blocked` or `stalled`, later and never from within this call.
   virtual void resume() {}
   /// Runs no more requests, and closes once the replies so far are sent.

@@ -25,6 +25,7 @@ class Connection final : public Client, public Socket::Observer {
   void flush_deferred();
 
   int descriptor() const override { return socket_.descriptor(); }
+  bool pipeline_continues() const override { return read_filled_input_ || !backlog().empty(); }
   void resume() override;
   void close_after_replies() override { quitting_ = true; }
   void close(std::string_view reason) override;
@@ -66,6 +67,7 @@ class Connection final : public Client, public Socket::Observer {
   bool starved_ = true;
   bool running_ = false;
   bool reading_ = false;
+  bool read_filled_input_ = false;
   bool awaiting_writable_ = false;
   bool advance_posted_ = false;
   bool flush_posted_ = false;
