@@ -45,8 +45,10 @@ Entry* Context::peek(std::string_view key) {
 Entry* Context::inspect(std::string_view key) {
   Entry* entry = peek(key);
   ++(entry ? worker.counts.hits : worker.counts.misses);
-  if (!entry) notify(key, Event::miss, "keymiss");
-  return entry;
+  if (entry) return entry;
+  if (KeyObserver* observer = engine.observer()) observer->missed(key);
+  notify(key, Event::miss, "keymiss");
+  return nullptr;
 }
 
 [[gnu::flatten]] Entry* Context::find(std::string_view key) {

@@ -53,6 +53,8 @@ class KeyObserver {
   /// blocked. `hash` is `hash_key(key)`.
   virtual void changed(wire::Client& client, uint32_t db, std::string_view key, uint64_t hash,
                        Change change) = 0;
+  /// A read found no such key. `key` is the view that its request has.
+  virtual void missed(std::string_view key) = 0;
   /// Every key of `db` (of all, if empty) is gone or, after SWAPDB, replaced.
   virtual void flushed(wire::Client& client, std::optional<uint32_t> db) = 0;
 };
