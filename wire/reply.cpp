@@ -9,10 +9,7 @@ namespace seawall::wire {
 
 void Reply::boolean(bool value) { resp3() ? raw(value ? "#t\r\n" : "#f\r\n") : integer(value); }
 
-void Reply::real(double value) {
-  const NumberText text(value);
-  resp3() ? line(',', text) : bulk(text);
-}
+void Reply::real(double value) { real_text(NumberText(value)); }
 
 void Reply::verbatim(std::string_view text, std::string_view format) {
   if (!resp3()) return bulk(text);

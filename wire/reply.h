@@ -37,6 +37,7 @@ class Reply {
   void boolean(bool value);
   /// A double; a string in RESP2.
   void real(double value);
+  void real_text(std::string_view text) { resp3() ? line(',', text) : bulk(text); }
   /// Text for people to read; a string in RESP2.
   void verbatim(std::string_view text, std::string_view format = "txt");
 
@@ -58,9 +59,10 @@ class Reply {
   void push(size_t count) { header(resp3() ? '>' : '*', count); }
 
   /// For a count that is known only afterwards: take a mark, write the elements, then call
-  /// `array_at` or `map_at` with it. Marks nest.
+  /// `array_at` or the like with it. Marks nest.
   size_t mark() const { return buffer_->size(); }
   void array_at(size_t mark, size_t count) { header_at(mark, '*', count); }
+  void set_at(size_t mark, size_t count) { header_at(mark, resp3() ? '~' : '*', count); }
   void map_at(size_t mark, size_t pairs) {
     resp3() ? header_at(mark, '%', pairs) : array_at(mark, 2 * pairs);
   }

@@ -7,8 +7,19 @@ namespace seawall::backend {
 namespace {
 
 constexpr Family (*families[])() = {
-    string_commands,      key_commands,    expiry_commands, database_commands,
-    transaction_commands, pubsub_commands, client_commands,
+    string_commands,      key_commands,
+    expiry_commands,      database_commands,
+    transaction_commands, pubsub_commands,
+    client_commands,      bitmap_commands,
+    dump_commands,        geo_commands,
+    hash_commands,        hyperloglog_commands,
+    list_commands,        list_pop_commands,
+    set_algebra_commands, set_commands,
+    sort_commands,        sorted_set_algebra_commands,
+    sorted_set_commands,  sorted_set_range_commands,
+    stream_commands,      stream_group_commands,
+    stream_info_commands, stream_pending_commands,
+    stream_read_commands,
 };
 
 Outcome run_in_session(Context& ctx, Arguments args, Reply& out) {

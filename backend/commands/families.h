@@ -17,4 +17,23 @@ Family transaction_commands();
 Family pubsub_commands();
 Family client_commands();
 
+Family bitmap_commands();
+Family dump_commands();
+Family geo_commands();
+Family hash_commands();
+Family hyperloglog_commands();
+Family list_commands();
+Family list_pop_commands();
+Family set_algebra_commands();
+Family set_commands();
+Family sort_commands();
+Family sorted_set_algebra_commands();
+Family sorted_set_commands();
+Family sorted_set_range_commands();
+Family stream_commands();
+Family stream_group_commands();
+Family stream_info_commands();
+Family stream_pending_commands();
+Family stream_read_commands();
+
 }  // namespace seawall::backend

@@ -33,11 +33,6 @@ size_t ConsumerGroup::memory_usage() const {
          pending_.size() * (sizeof(Delivery) + sizeof(StreamId));
 }
 
-Consumer* ConsumerGroup::find_consumer(std::string_view name) {
-  const auto found = consumers_.find(name);
-  return found == consumers_.end() ? nullptr : &found->second;
-}
-
 Consumer& ConsumerGroup::add_consumer(std::string_view name, int64_t now) {
   auto& [stored_name, consumer] = *consumers_.try_emplace(memory::String(name)).first;
   consumer.name = stored_name;

@@ -15,6 +15,13 @@ template <class T>
 using NameMap =
     std::map<memory::String, T, std::less<>, memory::Allocator<std::pair<const memory::String, T>>>;
 
+/// The value of that name in a NameMap, or null.
+template <class Map>
+auto* find_named(Map& map, std::string_view name) {
+  const auto found = map.find(name);
+  return found == map.end() ? nullptr : &found->second;
+}
+
 struct Consumer {
   std::string_view name;
   int64_t seen_at = 0;
@@ -27,6 +34,8 @@ struct Delivery {
   Consumer* consumer = nullptr;
   int64_t time = 0;
   uint64_t count = 0;
+
+  int64_t idle(int64_t now) const { return now - std::clamp<int64_t>(time, 0, now); }
 };
 
 /// A group of a stream's readers. It keeps its own list of deliveries and those of its consumers in
@@ -41,7 +50,10 @@ class ConsumerGroup {
   size_t memory_usage() const;
 
   const NameMap<Consumer>& consumers() const { return consumers_; }
-  Consumer* find_consumer(std::string_view name);
+  Consumer* find_consumer(std::string_view name) { return find_named(consumers_, name); }
+  const Consumer* find_consumer(std::string_view name) const {
+    return find_named(consumers_, name);
+  }
   /// The name is not in use.
   Consumer& add_consumer(std::string_view name, int64_t now);
   /// Its deliveries go with it.

@@ -216,11 +216,6 @@ Change add_dense(std::span<char> counter, Observation observation) {
   return Change::raised;
 }
 
-bool sparse_covers(std::string_view counter, Observation observation) {
-  const auto place = find_run(counter, observation.index);
-  return place && place->run.rank >= observation.rank;
-}
-
 Change add(std::string& counter, Observation observation, size_t max_sparse) {
   if (is_dense(counter)) return add_dense(counter, observation);
   const auto place = find_run(counter, observation.index);

@@ -30,8 +30,6 @@ bool has_header(std::string_view counter);
 bool is_dense(std::string_view counter);
 
 Change add_dense(std::span<char> counter, Observation observation);
-/// Whether a sparse counter is known to hold `observation` already.
-bool sparse_covers(std::string_view counter, Observation observation);
 /// Adds to a counter of either form. A sparse one turns dense rather than pass `max_sparse` bytes.
 Change add(std::string& counter, Observation observation, size_t max_sparse);
 

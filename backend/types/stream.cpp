@@ -27,11 +27,6 @@ bool Stream::erase(StreamId id) {
   return true;
 }
 
-ConsumerGroup* Stream::find_group(std::string_view name) {
-  const auto found = groups.find(name);
-  return found == groups.end() ? nullptr : &found->second;
-}
-
 ConsumerGroup* Stream::add_group(std::string_view name) {
   const auto [position, added] = groups.try_emplace(memory::String(name));
   return added ? &position->second : nullptr;

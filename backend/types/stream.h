@@ -24,7 +24,8 @@ class Stream {
   void append(StreamId id, std::span<const std::string_view> fields, const BlockLimits& limits);
   bool erase(StreamId id);
 
-  ConsumerGroup* find_group(std::string_view name);
+  ConsumerGroup* find_group(std::string_view name) { return find_named(groups, name); }
+  const ConsumerGroup* find_group(std::string_view name) const { return find_named(groups, name); }
   /// Null if the name is taken.
   ConsumerGroup* add_group(std::string_view name);
 

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "backend/commands/collections.h"
+#include "backend/types/stream.h"
+
+/// What the stream commands share.
+namespace seawall::backend {
+
+/// "ms-sequence" or "ms", which has `default_sequence`.
+Result<StreamId> parse_id(std::string_view word, uint64_t default_sequence = 0);
+Result<std::vector<StreamId>> parse_ids(Args words);
+/// An id, or `-` or `+` for the lowest and the highest.
+Result<StreamId> parse_id_or_extreme(std::string_view word, uint64_t default_sequence = 0);
+/// The ends of an interval, where "(id" leaves the id out.
+Result<StreamId> parse_start(std::string_view word);
+Result<StreamId> parse_end(std::string_view word);
+
+void reply_entry(Reply& out, const StreamEntry& entry);
+/// An array of at most `count` entries; zero is no limit.
+void reply_entries(Reply& out, const Stream& stream, StreamId low, StreamId high, size_t count,
+                   bool reverse = false);
+
+/// The consumer of this name, added if need be, and marked as seen.
+Consumer& meet_consumer(Context& ctx, std::string_view key, ConsumerGroup& group,
+                        std::string_view name);
+
+Error no_such_group(std::string_view key, std::string_view group);
+
+}  // namespace seawall::backend
