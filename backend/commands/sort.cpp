@@ -91,7 +91,7 @@ class Sort {
   }
 
   Status check_access(std::string_view option) const {
-    if (ctx_.client.permissions().reads_every_key) return {};
+    if (ctx_.client.permissions().reads_every_key(wire::Request::of(ctx_.words))) return {};
     return fail("ERR {} option of SORT denied due to insufficient ACL permissions.", option);
   }
 
