@@ -41,7 +41,6 @@ struct Config {
   std::string unixsocket;
   unsigned unixsocketperm = 0;
   bool daemonize = false;
-  std::string supervised = "no";
   std::string pidfile;
   std::string logfile;
   LogLevel loglevel = LogLevel::notice;

@@ -1,0 +1,102 @@
+#include <filesystem>
+#include <set>
+
+#include "backend/commands/families.h"
+#include "backend/config/apply.h"
+#include "backend/config/config_file.h"
+#include "backend/config/directive.h"
+#include "backend/engine/engine.h"
+#include "backend/engine/eviction.h"
+#include "backend/engine/worker.h"
+#include "backend/messaging/tracking.h"
+#include "wire/glob.h"
+
+namespace seawall::backend {
+namespace {
+
+Outcome get(Context& ctx, Arguments args, Reply& out) {
+  std::map<std::string_view, const Directive*> matches;
+  while (args.more()) {
+    const std::string pattern = wire::lower(args.next());
+    for (const Directive& directive : all_directives()) {
+      for (const std::string_view name : {directive.name, directive.alias}) {
+        if (!name.empty() && wire::glob_matches(pattern, name)) matches[name] = &directive;
+      }
+    }
+  }
+  out.map(matches.size());
+  for (const auto& [name, directive] : matches) {
+    out.bulk(name);
+    out.bulk(directive->access.get(ctx.config));
+  }
+  return done;
+}
+
+Error set_failed(std::string_view name, std::string_view why) {
+  return fail("ERR CONFIG SET failed (possibly related to argument '{}') - {}", name, why);
+}
+
+Status check_settable(const Context& ctx, const Directive& directive) {
+  if (directive.when == Directive::When::at_start) return Error("can't set immutable config");
+  if (directive.when == Directive::When::if_permitted &&
+      !permits(ctx.config.enable_protected_configs, ctx.client)) {
+    return Error("can't set protected config");
+  }
+  return {};
+}
+
+// Works on a copy, so that it sets all or nothing.
+Outcome set(Context& ctx, Arguments args, Reply& out) {
+  if (args.remaining() % 2 != 0) return wire::syntax_error();
+  Config config = ctx.config;
+  std::set<const Directive*> seen;
+  while (args.more()) {
+    const std::string_view name = args.next();
+    const Directive* directive = find_directive(name);
+    if (!directive) {
+      return fail("ERR Unknown option or number of arguments for CONFIG SET - '{}'", name);
+    }
+    if (!seen.insert(directive).second) return set_failed(name, "duplicate parameter");
+    Status status = check_settable(ctx, *directive);
+    if (status.ok()) status = directive->access.set(config, args.next());
+    if (!status.ok()) return set_failed(name, status.message());
+  }
+  const Status applied = apply_changes(ctx.engine.server(), ctx.config, config);
+  if (!applied.ok()) return set_failed("dir", applied.message());
+  if (config.dir != ctx.config.dir) config.dir = std::filesystem::current_path();
+  // ACL SETUSER may have changed the password, so even the same value must be set again.
+  if (seen.contains(find_directive("requirepass"))) {
+    ctx.engine.server().users().require_password(config.requirepass);
+  }
+  ctx.engine.config() = std::move(config);
+  if (!ctx.in_transaction) make_room(ctx);
+  ctx.engine.tracking().enforce_limit(ctx);
+  out.ok();
+  return done;
+}
+
+Outcome rewrite(Context& ctx, Arguments /*args*/, Reply& out) {
+  if (ctx.config.file.empty()) return Error("ERR The server is running without a config file");
+  const Status status = rewrite_config_file(ctx.config, ctx.engine.server().users());
+  if (!status.ok()) return fail("ERR Rewriting config file: {}", status.message());
+  out.ok();
+  return done;
+}
+
+Outcome reset_statistics(Context& ctx, Arguments /*args*/, Reply& out) {
+  for (const auto& worker : ctx.engine.workers()) worker->reset_statistics();
+  ctx.engine.reclaimer().reset_count();
+  ctx.engine.server().reset_traffic();
+  out.ok();
+  return done;
+}
+
+}  // namespace
+
+Family config_commands() {
+  static constexpr Binding bindings[] = {{"config|get", get}, {"config|set", set},
+      {"config|rewrite", rewrite}, {"config|resetstat", reset_statistics}};
+  return bindings;
+}
+
+}  // namespace seawall::backend

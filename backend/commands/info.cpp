@@ -1,0 +1,250 @@
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <set>
+
+#include "backend/commands/families.h"
+#include "backend/config/directive.h"
+#include "backend/engine/diagnostics.h"
+#include "backend/engine/engine.h"
+#include "backend/engine/statistics.h"
+#include "backend/messaging/pubsub.h"
+#include "backend/messaging/tracking.h"
+#include "wire/process.h"
+#include "wire/version.h"
+
+namespace seawall::backend {
+namespace {
+
+using namespace std::chrono_literals;
+
+class Page {
+ public:
+  template <class T>
+  void add(std::string_view name, const T& value) {
+    text += fmt::format("{}:{}\r\n", name, value);
+  }
+
+  void add_bytes(std::string_view name, size_t bytes) {
+    auto scaled = static_cast<double>(bytes);
+    size_t unit = 0;
+    for (; scaled >= 1024; scaled /= 1024) ++unit;
+    add(name, bytes);
+    add(fmt::format("{}_human", name), fmt::format("{:.{}f}{}", scaled, unit ? 2 : 0, "BKMGTPE"[unit]));
+  }
+
+  std::string text;
+};
+
+void server_section(Context& ctx, Page& page) {
+  const Diagnostics& diagnostics = ctx.engine.diagnostics();
+  const int64_t uptime = (wire::Clock::now() - diagnostics.started) / 1s;
+  utsname system{};
+  uname(&system);
+  page.add("redis_version", wire::redis_version);
+  page.add("seawall_version", wire::seawall_version());
+  page.add("redis_git_sha1", "00000000");
+  page.add("redis_git_dirty", 0);
+  page.add("redis_mode", "standalone");
+  page.add("os", fmt::format("{} {} {}", system.sysname, system.release, system.machine));
+  page.add("arch_bits", 8 * sizeof(void*));
+  page.add("multiplexing_api", "epoll");
+  page.add("process_id", getpid());
+  page.add("run_id", diagnostics.run_id);
+  page.add("tcp_port", ctx.engine.server().port());
+  page.add("server_time_usec", std::chrono::system_clock::now().time_since_epoch() / 1us);
+  page.add("uptime_in_seconds", uptime);
+  page.add("uptime_in_days", uptime / 86'400);
+  page.add("hz", ctx.config.ticks_a_second());
+  page.add("configured_hz", ctx.config.hz);
+  page.add("executable", std::filesystem::read_symlink("/proc/self/exe").string());
+  page.add("config_file", ctx.config.file);
+  page.add("threads", ctx.engine.server().threads());
+}
+
+void clients_section(Context& ctx, Page& page) {
+  size_t connected = 0;
+  size_t blocked = 0;
+  size_t tracking = 0;
+  size_t most_input = 0;
+  size_t most_output = 0;
+  for (const auto& client : ctx.engine.server().clients().all()) {
+    const wire::Activity& activity = client->activity;
+    connected += !client->closed();
+    blocked += activity.blocked && !client->closed();
+    tracking += activity.tracking;
+    most_input = std::max<size_t>(most_input, activity.input_bytes);
+    most_output = std::max<size_t>(most_output, activity.output_bytes);
+  }
+  page.add("connected_clients", connected);
+  page.add("maxclients", ctx.config.maxclients);
+  page.add("client_recent_max_input_buffer", most_input);
+  page.add("client_recent_max_output_buffer", most_output);
+  page.add("blocked_clients", blocked);
+  page.add("tracking_clients", tracking);
+}
+
+void memory_section(Context& ctx, Page& page) {
+  const MemoryUse use = memory_use(ctx);
+  page.add_bytes("used_memory", use.used);
+  page.add_bytes("used_memory_rss", use.resident);
+  page.add_bytes("used_memory_peak", use.peak);
+  page.add("used_memory_startup", use.startup);
+  page.add("used_memory_dataset", use.dataset());
+  page.add_bytes("total_system_memory", sysconf(_SC_PHYS_PAGES) * getpagesize());
+  page.add_bytes("maxmemory", ctx.config.maxmemory);
+  page.add("maxmemory_policy", find_directive("maxmemory-policy")->access.get(ctx.config));
+  page.add("mem_fragmentation_ratio", fmt::format("{:.2f}", use.fragmentation()));
+  page.add("mem_clients_normal", use.clients);
+  page.add("lazyfree_pending_objects", ctx.engine.reclaimer().pending_objects());
+  page.add("lazyfreed_objects", ctx.engine.reclaimer().freed_objects());
+}
+
+void persistence_section(Context& ctx, Page& page) {
+  page.add("loading", 0);
+  page.add("async_loading", 0);
+  page.add("rdb_changes_since_last_save", total_counts(ctx.engine).changes);
+  page.add("rdb_bgsave_in_progress", 0);
+  page.add("aof_enabled", 0);
+  page.add("aof_rewrite_in_progress", 0);
+  page.add("aof_rewrite_scheduled", 0);
+}
+
+void stats_section(Context& ctx, Page& page) {
+  Engine& engine = ctx.engine;
+  const wire::Traffic traffic = engine.server().traffic();
+  const Worker::Counts counts = total_counts(engine);
+  const Tracking::Sizes tracked = engine.tracking().sizes();
+  uint64_t commands = 0;
+  uint64_t rate = 0;
+  for (const auto& worker : engine.workers()) {
+    commands += worker->total_calls();
+    rate += worker->calls_a_second;
+  }
+  page.add("total_connections_received", traffic.connections);
+  page.add("total_commands_processed", commands - 1);  // This one is not over yet.
+  page.add("instantaneous_ops_per_sec", rate);
+  page.add("total_net_input_bytes", traffic.bytes_in);
+  page.add("total_net_output_bytes", traffic.bytes_out);
+  page.add("rejected_connections", traffic.refused);
+  page.add("expired_keys", counts.expired);
+  page.add("evicted_keys", counts.evicted);
+  page.add("keyspace_hits", counts.hits);
+  page.add("keyspace_misses", counts.misses);
+  page.add("pubsub_channels", engine.pubsub().count(Topic::channel));
+  page.add("pubsub_patterns", engine.pubsub().count(Topic::pattern));
+  page.add("pubsubshard_channels", engine.pubsub().count(Topic::shard_channel));
+  page.add("tracking_total_keys", tracked.keys);
+  page.add("tracking_total_items", tracked.items);
+  page.add("tracking_total_prefixes", tracked.prefixes);
+  page.add("total_error_replies", total_errors(engine).total);
+}
+
+void replication_section(Context& /*ctx*/, Page& page) {
+  page.add("role", "master");
+  page.add("connected_slaves", 0);
+  page.add("master_repl_offset", 0);
+}
+
+void cpu_section(Context& /*ctx*/, Page& page) {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  const auto seconds = [](timeval time) { return fmt::format("{}.{:06}", time.tv_sec, time.tv_usec); };
+  page.add("used_cpu_sys", seconds(usage.ru_stime));
+  page.add("used_cpu_user", seconds(usage.ru_utime));
+}
+
+void command_section(Context& ctx, Page& page) {
+  const ErrorTotals errors = total_errors(ctx.engine);
+  for (const wire::Command& command : wire::all_commands()) {
+    const CommandTotals totals = total_of(ctx, command);
+    const auto rejected = errors.rejections.find(command.id);
+    if (totals.calls == 0 && rejected == errors.rejections.end()) continue;
+    page.add(fmt::format("cmdstat_{}", command.name),
+             fmt::format("calls={},usec={:.0f},usec_per_call={:.2f},rejected_calls={},failed_calls={}",
+                         totals.calls, totals.mean_microseconds * totals.calls, totals.mean_microseconds,
+                         rejected == errors.rejections.end() ? 0 : rejected->second, totals.failed));
+  }
+}
+
+void error_section(Context& ctx, Page& page) {
+  for (const auto& [code, count] : total_errors(ctx.engine).by_code) {
+    page.add("errorstat_" + code, fmt::format("count={}", count));
+  }
+}
+
+void latency_section(Context& ctx, Page& page) {
+  for (const wire::Command& command : wire::all_commands()) {
+    const CommandTotals totals = total_of(ctx, command);
+    if (!ctx.config.latency_tracking || totals.in_histogram == 0) continue;
+    page.add(fmt::format("latency_percentiles_usec_{}", command.name),
+             fmt::format("p50={:.3f},p99={:.3f},p99.9={:.3f}", totals.percentile(0.5),
+                         totals.percentile(0.99), totals.percentile(0.999)));
+  }
+}
+
+void keyspace_section(Context& ctx, Page& page) {
+  for (uint32_t db = 0; db < ctx.keyspace.databases(); ++db) {
+    const auto [keys, expiring] = ctx.keyspace.count(db);
+    if (keys == 0) continue;
+    page.add(fmt::format("db{}", db), fmt::format("keys={},expires={},avg_ttl={}", keys, expiring,
+                                                  sample_mean_ttl(ctx.in_database(db))));
+  }
+}
+
+struct Section {
+  std::string_view title;
+  void (*write)(Context&, Page&);
+  bool by_default = true;
+};
+
+constexpr Section sections[] = {
+    {"Server", server_section},
+    {"Clients", clients_section},
+    {"Memory", memory_section},
+    {"Persistence", persistence_section},
+    {"Stats", stats_section},
+    {"Replication", replication_section},
+    {"CPU", cpu_section},
+    {"Modules", [](Context&, Page&) {}},
+    {"Commandstats", command_section, false},
+    {"Errorstats", error_section},
+    {"Latencystats", latency_section, false},
+    {"Cluster", [](Context&, Page& page) { page.add("cluster_enabled", 0); }},
+    {"Keyspace", keyspace_section},
+};
+
+Outcome info(Context& ctx, Arguments args, Reply& out) {
+  std::set<std::string> asked;
+  while (args.more()) asked.insert(wire::lower(args.next()));
+  const auto wanted = [&asked](std::string_view title, bool by_default) {
+    return asked.contains(wire::lower(title)) || asked.contains("all") ||
+           asked.contains("everything") || (by_default && (asked.empty() || asked.contains("default")));
+  };
+  Page page;
+  const auto begin = [&page](std::string_view title) {
+    page.text += fmt::format("{}# {}\r\n", page.text.empty() ? "" : "\r\n", title);
+  };
+  for (const Section& section : sections) {
+    if (!wanted(section.title, section.by_default)) continue;
+    begin(section.title);
+    section.write(ctx, page);
+  }
+  if (ctx.engine.extra_info && wanted("Protection", true)) {
+    begin("Protection");
+    page.text += ctx.engine.extra_info();
+  }
+  out.verbatim(page.text);
+  return done;
+}
+
+}  // namespace
+
+Family info_commands() {
+  static constexpr Binding bindings[] = {{"info", info}};
+  return bindings;
+}
+
+}  // namespace seawall::backend

@@ -1,0 +1,74 @@
+#include "backend/config/apply.h"
+
+#include <filesystem>
+
+#include "wire/log.h"
+#include "wire/session/server.h"
+
+namespace seawall::backend {
+namespace {
+
+void apply_limits(wire::Settings& settings, const Config& config) {
+  const auto output_limit = [](const Config::OutputLimit& limit) {
+    return wire::OutputLimit{limit.hard, limit.soft, limit.soft_seconds};
+  };
+  settings.max_clients = config.maxclients;
+  settings.max_bulk = config.proto_max_bulk_len;
+  settings.max_request = config.client_query_buffer_limit;
+  settings.idle_seconds = config.timeout;
+  settings.keepalive_seconds = config.tcp_keepalive;
+  settings.tcp_backlog = config.tcp_backlog;
+  settings.protected_mode = config.protected_mode;
+  settings.normal_output = output_limit(config.normal_output);
+  settings.subscriber_output = output_limit(config.pubsub_output);
+}
+
+Status add_users(wire::Users& users, const Config& config) {
+  if (!config.aclfile.empty() && !config.users.empty()) {
+    return Error("users are given both in the configuration and in an aclfile: use one");
+  }
+  for (const std::vector<std::string>& line : config.users) {
+    std::vector<std::string_view> rules{"reset"};
+    rules.insert(rules.end(), line.begin() + 1, line.end());
+    const Status status = users.set(line.front(), rules);
+    if (!status.ok()) return fail("user {}: {}", line.front(), status.message());
+  }
+  if (config.aclfile.empty()) return {};
+  users.file = std::filesystem::absolute(config.aclfile);
+  return users.load();
+}
+
+}  // namespace
+
+Status configure_server(wire::Server& server, const Config& config) {
+  Config started;
+  started.dir = config.dir;
+  TRY(apply_changes(server, started, config));
+  return add_users(server.users(), config);
+}
+
+Status apply_changes(wire::Server& server, const Config& old, const Config& config) {
+  if (config.dir != old.dir) {
+    std::error_code error;
+    std::filesystem::current_path(config.dir, error);
+    if (error) return fail("{}", error.message());
+  }
+  apply_limits(server.settings(), config);
+  wire::Users& users = server.users();
+  users.new_users_have_all_channels = config.acl_pubsub_all;
+  users.denials().max_entries = config.acllog_max_len;
+  if (config.requirepass != old.requirepass) users.require_password(config.requirepass);
+  if (config.loglevel != old.loglevel) {
+    log::set_level(config.loglevel == LogLevel::warning  ? log::Level::warning
+                   : config.loglevel == LogLevel::notice ? log::Level::info
+                                                         : log::Level::debug);
+  }
+  std::string ignored;
+  for (const auto& directive : config.inert) {
+    if (!old.inert.contains(directive.first)) ignored += " " + directive.first;
+  }
+  if (!ignored.empty()) log::info("directives that have no meaning here, and are ignored:{}", ignored);
+  return {};
+}
+
+}  // namespace seawall::backend

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "backend/config/config.h"
+#include "wire/result.h"
+
+namespace seawall::wire {
+class Server;
+}
+
+namespace seawall::backend {
+
+/// Gives a server that has not started the limits and the users of `config`.
+Status configure_server(wire::Server& server, const Config& config);
+
+/// Carries out what differs between two configurations, outside of the engine.
+Status apply_changes(wire::Server& server, const Config& old, const Config& config);
+
+}  // namespace seawall::backend

@@ -1,0 +1,143 @@
+#include "backend/config/config_file.h"
+
+#include <fmt/format.h>
+#include <glob.h>
+
+#include <filesystem>
+#include <set>
+
+#include "backend/config/directive.h"
+#include "wire/acl/users.h"
+#include "wire/files.h"
+#include "wire/log.h"
+#include "wire/text.h"
+
+namespace seawall::backend {
+namespace {
+
+constexpr int max_include_depth = 16;
+
+Status read_file(Config& config, const std::string& path, int depth);
+
+Status include(Config& config, std::string_view pattern, int depth) {
+  if (depth == max_include_depth) return Error("includes are nested too deeply");
+  const bool has_wildcard = pattern.find_first_of("*?[") != std::string_view::npos;
+  glob_t found{};
+  ::glob(std::string(pattern).c_str(), has_wildcard ? 0 : GLOB_NOCHECK, nullptr, &found);
+  const std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  ::globfree(&found);
+  for (const std::string& path : paths) TRY(read_file(config, path, depth + 1));
+  return {};
+}
+
+Status apply_words(Config& config, wire::Args words, int depth) {
+  const std::string name = wire::lower(words[0]);
+  const wire::Args values = words.subspan(1);
+  if (name == "include" && values.size() == 1) return include(config, values[0], depth);
+  if (name == "user" && !values.empty()) {
+    config.users.emplace_back(values.begin(), values.end());
+    return {};
+  }
+  if (name == "rename-command") return Error("rename-command: take commands away with an ACL");
+  if (name == "loadmodule") return Error("loadmodule: modules cannot be loaded");
+  const Directive* directive = find_directive(name);
+  if (!directive) return fail("unknown directive {}", log::quoted(name, 40));
+  if (values.size() != 1 && !directive->access.is_list) {
+    return fail("{} takes one value, not {}", name, values.size());
+  }
+  const Status status = directive->access.set(config, fmt::to_string(fmt::join(values, " ")));
+  return status.ok() ? Status() : fail("{}: {}", name, status.message());
+}
+
+/// Empty for a blank line or a comment.
+Result<std::vector<std::string>> words_of(std::string_view line) {
+  const size_t start = line.find_first_not_of(" \t");
+  if (start == std::string_view::npos || line[start] == '#') return std::vector<std::string>();
+  auto words = wire::split_words(line);
+  if (!words) return Error("unbalanced quotes");
+  return std::move(*words);
+}
+
+Status apply_line(Config& config, std::string_view line, int depth) {
+  const std::vector<std::string> words = TRY(words_of(line));
+  if (words.empty()) return {};
+  return apply_words(config, std::vector<std::string_view>(words.begin(), words.end()), depth);
+}
+
+Status read_file(Config& config, const std::string& path, int depth) {
+  size_t number = 0;
+  for (const std::string& line : TRY(wire::read_lines(path))) {
+    ++number;
+    const Status status = apply_line(config, line, depth);
+    if (!status.ok()) return fail("{}:{}: {}", path, number, status.message());
+  }
+  return {};
+}
+
+std::string line_for(const Directive& directive, const Config& config) {
+  const std::string value = directive.access.get(config);
+  const std::string quoted = log::quoted(value, SIZE_MAX);
+  const bool plain = !value.empty() && quoted.size() == value.size() + 2 &&
+                     value.find_first_of(directive.access.is_list ? "'" : "' ") == value.npos;
+  return fmt::format("{} {}\n", directive.name, plain ? value : quoted);
+}
+
+}  // namespace
+
+Status apply_directive(Config& config, wire::Args words) { return apply_words(config, words, 0); }
+
+Status read_config_file(Config& config, const std::string& path) {
+  return read_file(config, path, 0);
+}
+
+Result<Config> read_command_line(wire::Args words) {
+  Config config;
+  if (!words.empty() && !words[0].starts_with("--")) {
+    const std::string path(words[0] == "-" ? "/dev/stdin" : words[0]);
+    TRY(read_config_file(config, path));
+    if (words[0] != "-") config.file = std::filesystem::absolute(path);
+    words = words.subspan(1);
+  }
+  while (!words.empty()) {
+    if (!words[0].starts_with("--")) return Error("an option starts with --, as in --port 6379");
+    // A name and its value may come as one word, and a value may itself start with dashes.
+    std::vector<std::string_view> line = wire::split(words[0].substr(2), " ");
+    if (line.empty()) return Error("an option has no name");
+    const Directive* directive = find_directive(line[0]);
+    const bool needs_value = line.size() == 1 && directive && !directive->access.is_list;
+    size_t taken = 1;
+    for (; taken < words.size(); ++taken) {
+      if (words[taken].starts_with("--") && !(needs_value && taken == 1)) break;
+      line.push_back(words[taken]);
+    }
+    TRY(apply_directive(config, line));
+    words = words.subspan(taken);
+  }
+  return config;
+}
+
+Status rewrite_config_file(const Config& config, const wire::Users& users) {
+  std::string text;
+  std::set<const Directive*> written;
+  for (const std::string& line : TRY(wire::read_lines(config.file))) {
+    const auto words = words_of(line);
+    const std::string_view name = words.ok() && !words->empty() ? words->front() : std::string_view();
+    if (const Directive* directive = find_directive(name)) {
+      if (written.insert(directive).second) text += line_for(*directive, config);
+    } else if (!wire::is_word(name, "user")) {
+      text += line + "\n";
+    }
+  }
+  const Config defaults;
+  for (const Directive& directive : all_directives()) {
+    const bool differs = directive.access.get(config) != directive.access.get(defaults);
+    if (differs && !written.contains(&directive)) text += line_for(directive, config);
+  }
+  for (const auto& user : users.all()) {
+    if (!users.file.empty()) break;
+    text += fmt::format("user {} {}\n", user->name(), user->permissions()->describe());
+  }
+  return wire::replace_file(config.file, text);
+}
+
+}  // namespace seawall::backend

@@ -1,0 +1,183 @@
+#include "backend/config/directive.h"
+#include "wire/text.h"
+
+namespace seawall::backend {
+namespace {
+
+struct Inert {
+  std::string_view name;
+  std::string_view usual;
+  std::string_view alias;
+};
+
+/// They tune a part of Redis that Seawall lacks or does another way, so a file that has them loads.
+constexpr Inert inert_directives[] = {
+{"active-defrag-cycle-max", "25"},
+{"active-defrag-cycle-min", "1"},
+{"active-defrag-ignore-bytes", "104857600"},
+{"active-defrag-max-scan-fields", "1000"},
+{"active-defrag-threshold-lower", "10"},
+{"active-defrag-threshold-upper", "100"},
+{"activedefrag", "no"},
+{"activerehashing", "yes"},
+{"always-show-logo", "no"},
+{"aof-disable-auto-gc", "no"},
+{"aof-load-truncated", "yes"},
+{"aof-rewrite-incremental-fsync", "yes"},
+{"aof-timestamp-enabled", "no"},
+{"aof-use-rdb-preamble", "yes"},
+{"aof_rewrite_cpulist", ""},
+{"appenddirname", "appendonlydir"},
+{"appendfilename", "appendonly.aof"},
+{"appendfsync", "everysec"},
+{"auto-aof-rewrite-min-size", "67108864"},
+{"auto-aof-rewrite-percentage", "100"},
+{"bgsave_cpulist", ""},
+{"bind-source-addr", ""},
+{"bio_cpulist", ""},
+{"cluster-allow-pubsubshard-when-down", "yes"},
+{"cluster-allow-reads-when-down", "no"},
+{"cluster-allow-replica-migration", "yes"},
+{"cluster-announce-bus-port", "0"},
+{"cluster-announce-hostname", ""},
+{"cluster-announce-ip", ""},
+{"cluster-announce-port", "0"},
+{"cluster-announce-tls-port", "0"},
+{"cluster-config-file", "nodes.conf"},
+{"cluster-link-sendbuf-limit", "0"},
+{"cluster-migration-barrier", "1"},
+{"cluster-node-timeout", "15000"},
+{"cluster-port", "0"},
+{"cluster-preferred-endpoint-type", "ip"},
+{"cluster-replica-no-failover", "no", "cluster-slave-no-failover"},
+{"cluster-replica-validity-factor", "10", "cluster-slave-validity-factor"},
+{"cluster-require-full-coverage", "yes"},
+{"crash-log-enabled", "yes"},
+{"crash-memcheck-enabled", "yes"},
+{"dbfilename", "dump.rdb"},
+{"disable-thp", "yes"},
+{"dynamic-hz", "yes"},
+{"enable-module-command", "no"},
+{"ignore-warnings", ""},
+{"io-threads-do-reads", "no"},
+{"jemalloc-bg-thread", "yes"},
+{"latency-tracking-info-percentiles", "50 99 99.9"},
+{"lazyfree-lazy-eviction", "no"},
+{"lazyfree-lazy-expire", "no"},
+{"lazyfree-lazy-server-del", "no"},
+{"lazyfree-lazy-user-del", "no"},
+{"lazyfree-lazy-user-flush", "no"},
+{"list-compress-depth", "0"},
+{"list-max-listpack-size", "-2", "list-max-ziplist-size"},
+{"masterauth", ""},
+{"masteruser", ""},
+{"maxmemory-eviction-tenacity", "10"},
+{"min-replicas-max-lag", "10", "min-slaves-max-lag"},
+{"no-appendfsync-on-rewrite", "no"},
+{"oom-score-adj", "no"},
+{"oom-score-adj-values", "0 200 800"},
+{"proc-title-template", "{title} {listen-addr} {server-mode}"},
+{"propagation-error-behavior", "ignore"},
+{"rdb-del-sync-files", "no"},
+{"rdb-save-incremental-fsync", "yes"},
+{"rdbchecksum", "yes"},
+{"rdbcompression", "yes"},
+{"repl-backlog-size", "1048576"},
+{"repl-backlog-ttl", "3600"},
+{"repl-disable-tcp-nodelay", "no"},
+{"repl-diskless-load", "disabled"},
+{"repl-diskless-sync", "yes"},
+{"repl-diskless-sync-delay", "5"},
+{"repl-diskless-sync-max-replicas", "0"},
+{"repl-ping-replica-period", "10", "repl-ping-slave-period"},
+{"repl-timeout", "60"},
+{"replica-announce-ip", "", "slave-announce-ip"},
+{"replica-announce-port", "0", "slave-announce-port"},
+{"replica-announced", "yes"},
+{"replica-ignore-disk-write-errors", "no"},
+{"replica-ignore-maxmemory", "yes", "slave-ignore-maxmemory"},
+{"replica-lazy-flush", "no", "slave-lazy-flush"},
+{"replica-priority", "100", "slave-priority"},
+{"replica-read-only", "yes", "slave-read-only"},
+{"replica-serve-stale-data", "yes", "slave-serve-stale-data"},
+{"sanitize-dump-payload", "no"},
+{"server_cpulist", ""},
+{"set-proc-title", "yes"},
+{"shutdown-on-sigint", "default"},
+{"shutdown-on-sigterm", "default"},
+{"shutdown-timeout", "10"},
+{"socket-mark-id", "0"},
+{"stop-writes-on-bgsave-error", "yes"},
+{"supervised", "no"},
+{"syslog-enabled", "no"},
+{"syslog-facility", "local0"},
+{"syslog-ident", "redis"},
+{"tls-auth-clients", "yes"},
+{"tls-ca-cert-dir", ""},
+{"tls-ca-cert-file", ""},
+{"tls-cert-file", ""},
+{"tls-ciphers", ""},
+{"tls-ciphersuites", ""},
+{"tls-client-cert-file", ""},
+{"tls-client-key-file", ""},
+{"tls-client-key-file-pass", ""},
+{"tls-cluster", "no"},
+{"tls-dh-params-file", ""},
+{"tls-key-file", ""},
+{"tls-key-file-pass", ""},
+{"tls-prefer-server-ciphers", "no"},
+{"tls-protocols", ""},
+{"tls-replication", "no"},
+{"tls-session-cache-size", "20480"},
+{"tls-session-cache-timeout", "300"},
+{"tls-session-caching", "yes"},
+};
+
+struct Off {
+  std::string_view name;
+  std::string_view value;
+  std::string_view reason;
+  std::string_view alias;
+};
+
+/// Ignoring one of these would break a promise that the user relies on.
+constexpr Off off_directives[] = {
+    {"save", "", "this version keeps no data on disk"},
+    {"appendonly", "no", "this version keeps no data on disk"},
+    {"replicaof", "", "this version does not replicate", "slaveof"},
+    {"min-replicas-to-write", "0", "this version does not replicate", "min-slaves-to-write"},
+    {"cluster-enabled", "no", "this version does not join a cluster"},
+    {"tls-port", "0", "this version has no TLS"},
+    {"maxmemory-clients", "0", "clients are limited one by one, by client-output-buffer-limit"},
+};
+
+Directive directive_for(const Inert& inert) {
+  const auto set = [&inert](Config& config, std::string_view value) {
+    config.inert[std::string(inert.name)] = value;
+    return Status();
+  };
+  const auto get = [&inert](const Config& config) {
+    const auto found = config.inert.find(inert.name);
+    return found == config.inert.end() ? std::string(inert.usual) : found->second;
+  };
+  return {.name = inert.name, .access = {set, get, true}, .alias = inert.alias};
+}
+
+Directive directive_for(const Off& off) {
+  const auto set = [&off](Config& /*config*/, std::string_view value) {
+    return wire::is_word(value, off.value) ? Status() : fail("{}", off.reason);
+  };
+  const auto get = [&off](const Config& /*config*/) { return std::string(off.value); };
+  return {.name = off.name, .access = {set, get, true}, .alias = off.alias};
+}
+
+}  // namespace
+
+std::vector<Directive> foreign_directives() {
+  std::vector<Directive> directives;
+  for (const Inert& inert : inert_directives) directives.push_back(directive_for(inert));
+  for (const Off& off : off_directives) directives.push_back(directive_for(off));
+  return directives;
+}
+
+}  // namespace seawall::backend

@@ -1,0 +1,98 @@
+// seawall-node: the bundled backend as a server of its own.
+
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+
+#include "backend/config/apply.h"
+#include "backend/config/config_file.h"
+#include "backend/engine/engine.h"
+#include "wire/log.h"
+#include "wire/process.h"
+#include "wire/version.h"
+
+namespace seawall::backend {
+namespace {
+
+constexpr std::string_view usage = R"(usage: seawall-node [redis.conf | -] [--directive value ...]
+       seawall-node --version | --help
+
+Serves Seawall's store to Redis clients. It takes redis-server's configuration file and
+command line, as in: seawall-node --port 7000 --maxmemory 1gb
+)";
+
+Status listen(wire::Server& server, const Config& config) {
+  for (std::string_view address : config.bind) {
+    if (config.port == 0) break;
+    const bool optional = address.starts_with('-');
+    address.remove_prefix(optional);
+    const std::string host(address == "*" ? "0.0.0.0" : address == "::*" ? "::" : address);
+    Status status = server.listen(host, config.port);
+    if (!status.ok() && !optional) return status;
+    if (!status.ok()) log::info("{}", status.message());
+  }
+  if (!config.unixsocket.empty()) return server.listen_unix(config.unixsocket, config.unixsocketperm);
+  return server.port() != 0 ? Status() : Error("the configuration gives nothing to listen on");
+}
+
+Status serve(Config config) {
+  std::error_code error;
+  if (!config.dir.empty()) std::filesystem::current_path(config.dir, error);
+  if (error) return fail("cannot change to dir {}: {}", config.dir, error.message());
+  config.dir = std::filesystem::current_path();
+  if (!config.logfile.empty() && !std::ofstream(config.logfile, std::ios::app)) {
+    return fail("cannot open logfile {}: {}", config.logfile, std::strerror(errno));
+  }
+  // Before any thread starts, since only the caller lives on in the child.
+  if (config.daemonize && ::daemon(1, 0) != 0) return Error("cannot become a daemon");
+  TRY(log::start(config.logfile));
+
+  wire::Server server(config.threads);
+  TRY(configure_server(server, config));
+  Engine engine(server, config);
+  TRY(listen(server, config));
+  const std::string pidfile =
+      config.pidfile.empty() ? "" : std::filesystem::absolute(config.pidfile).string();
+  if (!pidfile.empty() && !(std::ofstream(pidfile) << getpid() << '\n')) {
+    log::warning("cannot write pidfile {}: {}", pidfile, std::strerror(errno));
+  }
+  server.start(engine);
+  log::info("seawall-node {} on port {} with {} threads; data is kept in memory only",
+            wire::seawall_version(), server.port(), server.threads());
+  log::info("Ready to accept connections");
+  while (wire::wait_for_signal() == SIGHUP) {
+  }
+  log::info("shutting down");
+  server.stop();
+  std::filesystem::remove(pidfile, error);
+  log::stop();
+  // Freeing a large store entry by entry would only delay the exit.
+  std::quick_exit(0);
+}
+
+Status run(wire::Args words) {
+  const std::string_view first = words.empty() ? "" : words.front();
+  if (first == "--help" || first == "-h") {
+    fmt::print("{}", usage);
+  } else if (first == "--version" || first == "-v") {
+    fmt::print("seawall-node {}\n", wire::seawall_version());
+  } else {
+    return serve(TRY(read_command_line(words)));
+  }
+  return {};
+}
+
+}  // namespace
+}  // namespace seawall::backend
+
+int main(int argc, char** argv) {
+  seawall::wire::prepare_process();
+  const seawall::Status status =
+      seawall::backend::run(std::vector<std::string_view>(argv + 1, argv + argc));
+  if (!status.ok()) seawall::log::error("{}", status.message());
+  seawall::log::stop();
+  return status.ok() ? 0 : 1;
+}
