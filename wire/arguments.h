@@ -51,6 +51,14 @@ class Arguments {
     return true;
   }
 
+  /// Takes the next word if it names one of the switches, and turns that on.
+  bool take_switch(std::initializer_list<std::pair<std::string_view, bool*>> switches) {
+    for (const auto& [option, on] : switches) {
+      if (take(option)) return *on = true;
+    }
+    return false;
+  }
+
   Result<std::string_view> word() {
     if (!more()) return syntax_error();
     return next();

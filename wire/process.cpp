@@ -97,4 +97,13 @@ void purge_heap() {
 #endif
 }
 
+std::string describe_heap() {
+  std::string report;
+#ifdef SEAWALL_JEMALLOC
+  malloc_stats_print([](void* all, const char* part) { *static_cast<std::string*>(all) += part; },
+                     &report, nullptr);
+#endif
+  return report;
+}
+
 }  // namespace seawall::wire

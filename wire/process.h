@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 
 /// What a server needs of its process: signals, descriptors and the heap.
 namespace seawall::wire {
@@ -19,5 +20,7 @@ void prepare_loop_thread(size_t index);
 size_t resident_bytes();
 /// Gives the heap's unused pages back to the system now.
 void purge_heap();
+/// The allocator's own report.
+std::string describe_heap();
 
 }  // namespace seawall::wire

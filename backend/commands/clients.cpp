@@ -40,14 +40,11 @@ Result<TrackingOptions> parse_tracking_options(Context& ctx, Arguments& args) {
       }
     } else if (args.take("prefix", 1)) {
       options.prefixes.push_back(args.next());
-    } else {
-      bool* option = args.take("bcast")    ? &options.broadcast
-                     : args.take("optin")  ? &options.opt_in
-                     : args.take("optout") ? &options.opt_out
-                     : args.take("noloop") ? &options.no_loop
-                                           : nullptr;
-      if (!option) return wire::syntax_error();
-      *option = true;
+    } else if (!args.take_switch({{"bcast", &options.broadcast},
+                                  {"optin", &options.opt_in},
+                                  {"optout", &options.opt_out},
+                                  {"noloop", &options.no_loop}})) {
+      return wire::syntax_error();
     }
   }
   return options;

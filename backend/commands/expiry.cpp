@@ -21,13 +21,12 @@ struct Condition {
 Result<Condition> parse_condition(Arguments& args) {
   Condition condition;
   while (args.more()) {
-    bool* option = args.take("nx")   ? &condition.nx
-                   : args.take("xx") ? &condition.xx
-                   : args.take("gt") ? &condition.gt
-                   : args.take("lt") ? &condition.lt
-                                     : nullptr;
-    if (!option) return fail("ERR Unsupported option {}", args.next());
-    *option = true;
+    if (!args.take_switch({{"nx", &condition.nx},
+                           {"xx", &condition.xx},
+                           {"gt", &condition.gt},
+                           {"lt", &condition.lt}})) {
+      return fail("ERR Unsupported option {}", args.next());
+    }
   }
   if (condition.nx && (condition.xx || condition.gt || condition.lt)) {
     return Error("ERR NX and XX, GT or LT options at the same time are not compatible");

@@ -16,6 +16,11 @@ Family database_commands();
 Family transaction_commands();
 Family pubsub_commands();
 Family client_commands();
+Family lcs_commands();
+Family config_commands();
+Family info_commands();
+Family diagnostic_commands();
+Family server_commands();
 
 Family bitmap_commands();
 Family dump_commands();

@@ -32,7 +32,8 @@ class Page {
     size_t unit = 0;
     for (; scaled >= 1024; scaled /= 1024) ++unit;
     add(name, bytes);
-    add(fmt::format("{}_human", name), fmt::format("{:.{}f}{}", scaled, unit ? 2 : 0, "BKMGTPE"[unit]));
+    add(fmt::format("{}_human", name),
+        fmt::format("{:.{}f}{}", scaled, unit ? 2 : 0, "BKMGTPE"[unit]));
   }
 
   std::string text;
@@ -124,7 +125,7 @@ void stats_section(Context& ctx, Page& page) {
     rate += worker->calls_a_second;
   }
   page.add("total_connections_received", traffic.connections);
-  page.add("total_commands_processed", commands - 1);  // This one is not over yet.
+  page.add("total_commands_processed", commands);
   page.add("instantaneous_ops_per_sec", rate);
   page.add("total_net_input_bytes", traffic.bytes_in);
   page.add("total_net_output_bytes", traffic.bytes_out);
@@ -151,7 +152,9 @@ void replication_section(Context& /*ctx*/, Page& page) {
 void cpu_section(Context& /*ctx*/, Page& page) {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
-  const auto seconds = [](timeval time) { return fmt::format("{}.{:06}", time.tv_sec, time.tv_usec); };
+  const auto seconds = [](timeval time) {
+    return fmt::format("{}.{:06}", time.tv_sec, time.tv_usec);
+  };
   page.add("used_cpu_sys", seconds(usage.ru_stime));
   page.add("used_cpu_user", seconds(usage.ru_utime));
 }
@@ -162,10 +165,11 @@ void command_section(Context& ctx, Page& page) {
     const CommandTotals totals = total_of(ctx, command);
     const auto rejected = errors.rejections.find(command.id);
     if (totals.calls == 0 && rejected == errors.rejections.end()) continue;
-    page.add(fmt::format("cmdstat_{}", command.name),
-             fmt::format("calls={},usec={:.0f},usec_per_call={:.2f},rejected_calls={},failed_calls={}",
-                         totals.calls, totals.mean_microseconds * totals.calls, totals.mean_microseconds,
-                         rejected == errors.rejections.end() ? 0 : rejected->second, totals.failed));
+    page.add(
+        fmt::format("cmdstat_{}", command.name),
+        fmt::format("calls={},usec={:.0f},usec_per_call={:.2f},rejected_calls={},failed_calls={}",
+                    totals.calls, totals.mean_microseconds * totals.calls, totals.mean_microseconds,
+                    rejected == errors.rejections.end() ? 0 : rejected->second, totals.failed));
   }
 }
 
@@ -221,7 +225,8 @@ Outcome info(Context& ctx, Arguments args, Reply& out) {
   while (args.more()) asked.insert(wire::lower(args.next()));
   const auto wanted = [&asked](std::string_view title, bool by_default) {
     return asked.contains(wire::lower(title)) || asked.contains("all") ||
-           asked.contains("everything") || (by_default && (asked.empty() || asked.contains("default")));
+           asked.contains("everything") ||
+           (by_default && (asked.empty() || asked.contains("default")));
   };
   Page page;
   const auto begin = [&page](std::string_view title) {

@@ -25,9 +25,9 @@ std::vector<Match> find_matches(std::string_view first, std::string_view second)
   };
   for (size_t row = 0; row < first.size(); ++row) {
     for (size_t column = 0; column < second.size(); ++column) {
-      length(row + 1, column + 1) = first[row] == second[column]
-                                        ? length(row, column) + 1
-                                        : std::max(length(row, column + 1), length(row + 1, column));
+      length(row + 1, column + 1) =
+          first[row] == second[column] ? length(row, column) + 1
+                                       : std::max(length(row, column + 1), length(row + 1, column));
     }
   }
   std::vector<Match> matches;
@@ -74,8 +74,9 @@ Outcome lcs(Context& ctx, Arguments args, Reply& out) {
   while (args.more()) {
     if (args.take("minmatchlen", 1)) {
       shortest = TRY(args.integer());
-    } else {
-      *TRY(args.take_switch({{"len", &only_length}, {"idx", &indexes}, {"withmatchlen", &with_sizes}})) = true;
+    } else if (!args.take_switch(
+                   {{"len", &only_length}, {"idx", &indexes}, {"withmatchlen", &with_sizes}})) {
+      return wire::syntax_error();
     }
   }
   if (only_length && indexes) {

@@ -91,6 +91,7 @@ struct Config {
   /// The values of directives that are accepted but have no meaning here.
   std::map<std::string, std::string, std::less<>> inert;
 
+  int64_t ticks_a_second() const { return std::clamp<int64_t>(hz, 1, 500); }
   bool counts_frequency() const {
     return maxmemory_policy == Policy::allkeys_lfu || maxmemory_policy == Policy::volatile_lfu;
   }

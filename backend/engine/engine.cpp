@@ -153,13 +153,14 @@ Outcome Engine::invoke(Context& ctx, const Request& request, Reply& out) {
   const wire::Command& command = *request.command;
   CommandStats& stats = ctx.worker.commands[command.id];
   const bool quick = command.is(flag::fast) || command.id == command_id("set");
-  const bool sampled = (stats.calls++ & sample_mask) == 0;
+  const bool sampled = (stats.calls & sample_mask) == 0;
   const bool watched = !quick || sampled || diagnostics_->watches_all(config_);
   const auto start = watched ? diagnostics_->begin(ctx, request) : wire::Clock::time_point();
 
   ctx.words = request.args;
   const size_t mark = out.mark();
   Outcome outcome = handlers_[command.id](ctx, Arguments(command, request.args), out);
+  ++stats.calls;
   if (!outcome.ok()) [[unlikely]] {
     out.rewind(mark);
     out.error(outcome.message());
@@ -204,7 +205,7 @@ Progress Engine::turn_away(Client& client, const Request& request) {
   const size_t thread = client.loop().index();
   gate_.when_open(thread, [waiting = client.shared_from_this()] { waiting->resume(); });
   // The script may have become busy, and woken everyone, since the look above.
-  if (!busy && is_busy()) gate_.wake_all();
+  if (!busy && busy_error_) gate_.wake_all();
   return Progress::stalled;
 }
 
@@ -267,11 +268,12 @@ void Engine::tick(Worker& worker) {
     if (out_of_memory()) make_room(ctx);
     tracking_->enforce_limit(ctx);
     tracking_->send_collected();
+    worker.measure_rate();
     memory::publish();
     diagnostics_->note_memory(memory::used());
     // A sweep is one short slice. When there is more to do, clients get the time in between.
     const auto rest = sweep_slice * (11 - config_.active_expire_effort) / 5;
-    const auto period = std::chrono::microseconds(1s) / config_.hz;
+    const auto period = std::chrono::microseconds(1s) / config_.ticks_a_second();
     worker.ticker.after(behind ? rest : period, [this, &worker] { tick(worker); });
   });
 }

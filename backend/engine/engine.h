@@ -63,13 +63,13 @@ class Engine final : public wire::Service {
   void run_alone(wire::Client& client, Task task);
   void run_with_key(wire::Client& client, std::string key, Task task);
 
-  /// Set both before the server starts. `extra_info` writes INFO's last section, "Seawall".
+  /// Set both before the server starts. `extra_info` gives the lines of INFO's "Protection".
   void observe(KeyObserver& observer) { observer_ = &observer; }
   std::function<std::string()> extra_info;
 
   /// While a script is past busy-reply-threshold: the error that other clients get; else null.
   void set_busy(const char* error);
-  bool is_busy() const { return busy_error_.load() != nullptr; }
+  const char* busy_error() const { return busy_error_; }
   /// Whether the store is past maxmemory. Within the gate.
   bool out_of_memory() const;
   /// Lets every client that CLIENT PAUSE holds try again.

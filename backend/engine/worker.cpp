@@ -17,7 +17,7 @@ void Worker::count_error(std::string_view error, const wire::Command* rejected) 
   constexpr size_t max_code_size = 32;
   const size_t space = error.substr(0, max_code_size).find(' ');
   const std::string_view code = space == std::string_view::npos ? "ERR" : error.substr(0, space);
-  const std::lock_guard lock(errors.mutex);
+  const std::lock_guard lock(errors_mutex);
   ++errors.total;
   if (rejected && rejected->id != wire::unknown_command_id) ++errors.rejections[rejected->id];
   if (const auto known = errors.by_code.find(code); known != errors.by_code.end()) {
@@ -25,6 +25,28 @@ void Worker::count_error(std::string_view error, const wire::Command* rejected) 
   } else if (errors.by_code.size() < max_codes) {
     errors.by_code.emplace(code, 1);
   }
+}
+
+uint64_t Worker::total_calls() const {
+  uint64_t calls = 0;
+  for (const CommandStats& stats : commands) calls += stats.calls;
+  return calls;
+}
+
+void Worker::measure_rate() {
+  const std::chrono::duration<double> span = loop.now() - last_measured.first;
+  if (span < std::chrono::milliseconds(250)) return;
+  const uint64_t calls = total_calls();
+  calls_a_second = static_cast<uint64_t>((calls - last_measured.second) / span.count());
+  last_measured = {loop.now(), calls};
+}
+
+void Worker::reset_statistics() {
+  counts = {.changes = counts.changes};
+  for (CommandStats& stats : commands) stats = {};
+  last_measured.second = 0;
+  const std::lock_guard lock(errors_mutex);
+  errors = {};
 }
 
 }  // namespace seawall::backend

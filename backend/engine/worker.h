@@ -23,6 +23,13 @@ struct CommandStats {
   std::unique_ptr<Histogram> histogram;
 };
 
+struct ErrorTotals {
+  uint64_t total = 0;
+  std::map<std::string, uint64_t, std::less<>> by_code;
+  /// By command id.
+  std::map<uint16_t, uint64_t> rejections;
+};
+
 /// One thread's share of the engine. What it counts is written within the gate, and read or reset
 /// by a command that runs alone; so the hit path shares no cache line for statistics.
 struct alignas(64) Worker {
@@ -34,19 +41,14 @@ struct alignas(64) Worker {
     uint64_t evicted = 0;
   };
 
-  /// Errors are also counted outside the gate, so they have a lock.
-  struct Errors {
-    std::mutex mutex;
-    std::map<std::string, uint64_t, std::less<>> by_code;
-    /// By command id.
-    std::map<uint16_t, uint64_t> rejections;
-    uint64_t total = 0;
-  };
-
   Worker(wire::Server& server, size_t thread);
 
   /// Counts an error reply by its code, and the `rejected` command if it never ran.
   void count_error(std::string_view error, const wire::Command* rejected = nullptr);
+  uint64_t total_calls() const;
+  /// Brings `calls_a_second` up to date, a few times a second.
+  void measure_rate();
+  void reset_statistics();
 
   const size_t index;
   wire::EventLoop& loop;
@@ -55,7 +57,11 @@ struct alignas(64) Worker {
   std::vector<CommandStats> commands;
   /// Written keys, with their databases, whose blocked clients have not looked yet.
   std::vector<std::pair<uint32_t, std::string>> ready_keys;
-  Errors errors;
+  /// Errors are also counted outside the gate.
+  std::mutex errors_mutex;
+  ErrorTotals errors;
+  uint64_t calls_a_second = 0;
+  std::pair<wire::Clock::time_point, uint64_t> last_measured;
 
   /// Stands for the engine itself, in work that no client asked for.
   std::shared_ptr<wire::Client> housekeeper;

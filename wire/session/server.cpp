@@ -76,12 +76,18 @@ size_t Server::connected() const {
 }
 
 Traffic Server::traffic() const {
-  Traffic traffic{.connections = accepted_, .refused = refused_};
+  Traffic traffic{accepted_ - at_reset_.connections, refused_ - at_reset_.refused,
+                  -at_reset_.bytes_in, -at_reset_.bytes_out};
   for (const auto& lane : lanes_) {
     traffic.bytes_in += lane->bytes_in;
     traffic.bytes_out += lane->bytes_out;
   }
   return traffic;
+}
+
+void Server::reset_traffic() {
+  at_reset_ = {};
+  at_reset_ = traffic();
 }
 
 Listener::Accept Server::acceptor() {
@@ -139,6 +145,7 @@ void Server::start(Service& service) {
 
 void Server::stop() {
   if (!lanes_.front()->thread.joinable()) return;
+  stopping_ = true;
   run_and_wait(loop(0), [this] { listeners_.clear(); });
   for (const auto& lane : lanes_) {
     run_and_wait(lane->loop, [&lane] {

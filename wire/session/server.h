@@ -37,7 +37,9 @@ class Server {
   Users& users() { return users_; }
   ClientList& clients() { return clients_; }
   size_t connected() const;
+  /// Since the last reset. Callers of these two take turns.
   Traffic traffic() const;
+  void reset_traffic();
 
   /// Before `start`. Port 0 picks a free one, which `port` then tells.
   Status listen(const std::string& host, uint16_t port);
@@ -47,6 +49,8 @@ class Server {
   void start(Service& service);
   /// Closes the listeners and every client, and waits for the threads to end.
   void stop();
+  /// Work that could go on for ever, such as a script, ends when it sees this.
+  bool stopping() const { return stopping_; }
 
  private:
   friend class Connection;
@@ -62,8 +66,10 @@ class Server {
   std::vector<std::unique_ptr<Listener>> listeners_;
   Service* service_ = nullptr;
   uint16_t port_ = 0;
+  std::atomic<bool> stopping_ = false;
   Relaxed<uint64_t> accepted_;
   Relaxed<uint64_t> refused_;
+  Traffic at_reset_;
 };
 
 }  // namespace seawall::wire
