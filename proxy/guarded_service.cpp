@@ -1,5 +1,6 @@
 #include "proxy/guarded_service.h"
 
+#include "proxy/client_batch.h"
 #include "wire/acl/permissions.h"
 #include "wire/acl/users.h"
 #include "wire/commands/keys.h"
@@ -15,7 +16,8 @@ using Effect = CommandRole::Effect;
 
 struct Session : wire::ClientState {
   static constexpr Layer layer = Layer::guard;
-  /// Made at the first reply that the guard reviews.
+  /// Both are made at the first reply that the guard reviews.
+  std::optional<ClientBatch> batch;
   std::shared_ptr<Caller> caller;
   /// The database that a command queued now will run in.
   int transaction_db = 0;
@@ -116,14 +118,18 @@ void GuardedService::closed(Client& client) {
 
 void GuardedService::review(Client& client, const Read& read, std::span<const Found> found,
                             ReplySlot& slot) {
-  std::shared_ptr<Caller>& caller = client.state<Session>().caller;
-  const size_t thread = client.loop().index();
-  if (!caller) caller = std::make_shared<Caller>(*loops_[thread], thread);
-  guard_.review(*caller, read, found, slot);
+  Session& session = client.state<Session>();
+  if (!session.caller) {
+    const size_t thread = client.loop().index();
+    Executor& loop = *loops_[thread];
+    session.caller = std::make_shared<Caller>(loop, thread, session.batch.emplace(client, loop));
+  }
+  guard_.review(*session.caller, read, found, slot);
 }
 
-void GuardedService::changed(int db, std::string_view key, Change change) {
-  guard_.on_change(db, key, change, *loops_[wire::EventLoop::current()->index()]);
+void GuardedService::changed(Client& client, int db, std::string_view key, Change change) {
+  ClientBatch writer(client, *loops_[client.loop().index()]);
+  guard_.on_change(db, key, change, writer);
 }
 
 }  // namespace seawall::proxy

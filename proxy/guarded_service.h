@@ -30,7 +30,7 @@ class GuardedService final : public wire::Service, public UpstreamObserver {
 
   void review(wire::Client& client, const Read& read, std::span<const Found> found,
               ReplySlot& slot) override;
-  void changed(int db, std::string_view key, Change change) override;
+  void changed(wire::Client& client, int db, std::string_view key, Change change) override;
   void flushed(std::optional<int> db) override { guard_.on_flush(db); }
 
  private:

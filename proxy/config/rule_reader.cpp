@@ -4,7 +4,7 @@
 #include <boost/algorithm/hex.hpp>
 
 #include "filters/filter.h"
-#include "wire/log.h"
+#include "proxy/config/nearest.h"
 
 namespace seawall::proxy {
 namespace {

@@ -84,7 +84,4 @@ class Section {
   std::string name_;
 };
 
-/// The one of `names` that takes the fewest edits to reach from `given`.
-std::string_view nearest(std::string_view given, const std::vector<std::string_view>& names);
-
 }  // namespace seawall::proxy

@@ -8,7 +8,7 @@ Admission::TicketPtr Caller::ticket_for(const Rule& rule) {
   for (const auto& [owner, ticket] : tickets_) {
     if (owner == &rule) return ticket;
   }
-  if (tickets_.empty()) executor_.post([self = shared_from_this()] { self->tickets_.clear(); });
+  if (tickets_.empty()) batch_.at_end([self = shared_from_this()] { self->tickets_.clear(); });
   return tickets_.emplace_back(&rule, Admission::new_ticket()).second;
 }
 

@@ -27,7 +27,9 @@ class Caller : public std::enable_shared_from_this<Caller> {
   /// With this much memory in held reads, the connection should send no more for now.
   static constexpr size_t max_held_bytes = size_t{32} << 20;
 
-  Caller(Executor& executor, size_t thread) : executor_(executor), thread_(thread) {}
+  /// `batch` stands for whichever of the connection's batches is running.
+  Caller(Executor& executor, size_t thread, Batch& batch)
+      : executor_(executor), thread_(thread), batch_(batch) {}
 
   Executor& executor() const { return executor_; }
   size_t thread() const { return thread_; }
@@ -58,6 +60,7 @@ class Caller : public std::enable_shared_from_this<Caller> {
 
   Executor& executor_;
   size_t thread_;
+  Batch& batch_;
   Holder holder_;
   std::vector<std::pair<const Rule*, Admission::TicketPtr>> tickets_;
   std::map<std::pair<Time, HeldRead*>, std::shared_ptr<HeldRead>> by_deadline_;

@@ -54,8 +54,8 @@ class Guard {
   std::optional<TtlArgument> jitter(int db, TtlCommand command,
                                     std::span<const std::string_view> words) const;
 
-  /// `writer` is the event loop that this is called on. The backend may hold its locks.
-  void on_change(int db, std::string_view key, Change change, Executor& writer) const {
+  /// The backend may hold its locks.
+  void on_change(int db, std::string_view key, Change change, Batch& writer) const {
     if (Rule* const rule = rule_for(db, key)) rule->on_change(key, change, writer);
   }
   /// Without `db`, of every database.

@@ -116,7 +116,7 @@ bool Rule::has_open_lease(std::string_view key) {
   return leases_.is_open(hash_key(key));
 }
 
-void Rule::note_change(std::string_view key, Change change, Executor& writer) {
+void Rule::note_change(std::string_view key, Change change, Batch& writer) {
   if (filter_ && change == Change::stored) filter_->add(config_.match.id_of(key));
   if (warmer_ && change == Change::deleted) warmer_->on_delete(key);
   if (!followed_.may_hold(key)) return;
@@ -126,7 +126,7 @@ void Rule::note_change(std::string_view key, Change change, Executor& writer) {
   const std::lock_guard locked(*this);
   if (change == Change::deleted) return refresh_.forget(digest);
 
-  const Time now = writer.now();
+  const Time now = context_.home.now();
   const Leases::Fill fill = leases_.store(digest, now);
   admission_.fill(digest, now);
   if (fill.answers_nil && config_.refresh_early) {
@@ -135,7 +135,7 @@ void Rule::note_change(std::string_view key, Change change, Executor& writer) {
     refresh_.forget(digest);
   }
   if (!fill.needs_settling) return;
-  writer.post([this, digest] {
+  writer.at_end([this, digest] {
     const std::lock_guard settling(mutex_);
     leases_.settle(digest);
   });

@@ -61,8 +61,7 @@ class Rule {
   bool waves_misses_through() const { return waves_through_.load(std::memory_order_relaxed); }
   bool has_open_lease(std::string_view key);
 
-  /// `writer` is the event loop that this is called on.
-  void on_change(std::string_view key, Change change, Executor& writer) {
+  void on_change(std::string_view key, Change change, Batch& writer) {
     if (sees_every_change_ || followed_.may_hold(key)) note_change(key, change, writer);
   }
   void on_flush();
@@ -80,7 +79,7 @@ class Rule {
   Admission& admission() { return admission_; }
 
  private:
-  void note_change(std::string_view key, Change change, Executor& writer);
+  void note_change(std::string_view key, Change change, Batch& writer);
   void tick(Time time);
 
   // What the hit path reads comes first, on a cache line that is rarely written.

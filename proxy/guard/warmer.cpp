@@ -154,7 +154,7 @@ Status Warmer::warm_queried_ids() {
     means_.origin->query_ids(
         config_.warm->ids_query,
         [listing](std::span<const std::string> ids) {
-          for (const std::string& id : ids) listing->bytes += sizeof id + id.size();
+          for (const std::string& id : ids) listing->bytes += sizeof(std::string) + id.size();
           listing->ids.insert(listing->ids.end(), ids.begin(), ids.end());
           return listing->bytes < max_id_bytes;
         },

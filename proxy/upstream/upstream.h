@@ -13,7 +13,7 @@ class UpstreamObserver {
                       ReplySlot& slot) = 0;
   /// A client has changed a key, by any command, and has not been answered yet. The upstream may
   /// hold locks, so these two must not call it.
-  virtual void changed(int db, std::string_view key, Change change) = 0;
+  virtual void changed(wire::Client& client, int db, std::string_view key, Change change) = 0;
   /// Without `db`, every database.
   virtual void flushed(std::optional<int> db) = 0;
 

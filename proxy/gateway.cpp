@@ -1,0 +1,142 @@
+#include "proxy/gateway.h"
+
+#include <future>
+
+#include "proxy/origin/ids_file.h"
+#include "proxy/origin/warm_file.h"
+#include "proxy/upstream/embedded.h"
+#include "wire/log.h"
+#include "wire/version.h"
+
+namespace seawall::proxy {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A short warming is worth waiting for. Through a long one, a cold cache is better than none.
+constexpr Duration listen_within = 1s;
+constexpr Duration ready_within = 30s;
+constexpr Duration readiness_poll = 5ms;
+
+Status check_files(const RuleConfig& rule) {
+  const auto any = [](const auto& /*row*/) { return true; };
+  if (rule.filter && !rule.filter->file.empty()) TRY(read_ids_file(rule.filter->file, any));
+  if (rule.warm && !rule.warm->ids_file.empty()) TRY(read_ids_file(rule.warm->ids_file, any));
+  if (rule.warm && !rule.warm->file.empty()) TRY(read_warm_file(rule.warm->file, any));
+  return {};
+}
+
+}  // namespace
+
+Status Gateway::check(const Config& config) {
+  TRY(check_embedded(config));
+  for (const RuleConfig& rule : config.rules) {
+    if (const Status files = check_files(rule); !files.ok()) {
+      return fail("{}: rule: {}", rule.place, files.message());
+    }
+  }
+  return {};
+}
+
+Result<std::unique_ptr<Gateway>> Gateway::start(Config config) {
+  auto gateway = std::make_unique<Gateway>(std::move(config));
+  TRY(gateway->assemble());
+  TRY(gateway->start_admin());
+  TRY(gateway->listen());
+  return gateway;
+}
+
+Gateway::Gateway(Config config)
+    : config_(std::move(config)), server_(config_.threads), worker_loop_(server_.threads()) {
+  for (size_t thread = 0; thread < server_.threads(); ++thread) {
+    executors_.push_back(std::make_unique<LoopExecutor>(server_.loop(thread)));
+    loops_.push_back(executors_.back().get());
+  }
+}
+
+void Gateway::stop() {
+  admin_.reset();
+  if (guard_) guard_->stop();
+  worker_loop_.stop();
+  if (worker_thread_.joinable()) worker_thread_.join();
+  server_.stop();
+  for (auto& origin : origins_) origin.second.reset();
+}
+
+Status Gateway::assemble() {
+  upstream_ = TRY(open_embedded(server_, config_, [this] { return protection_info(); }));
+  for (const OriginOptions& origin : config_.origins) {
+    origins_[origin.name] = TRY(open_origin(origin));
+  }
+  guard_ = std::make_unique<Guard>(config_, origins_, *upstream_, loops_, worker_);
+  if (!config_.rules.empty())
+    service_ = std::make_unique<GuardedService>(*upstream_, *guard_, loops_);
+  return {};
+}
+
+Status Gateway::start_admin() {
+  if (!config_.admin) return {};
+  auto admin = AdminServer::start(*config_.admin, [this] { return ready_.load(); });
+  if (admin.ok()) {
+    admin_ = admin.take();
+  } else if (config_.admin_required) {
+    return admin.take_error();
+  } else {
+    log::warning("Running without the admin listener: {}", admin.message());
+  }
+  return {};
+}
+
+Status Gateway::listen() {
+  const Time began = worker_.now();
+  server_.start(service_ ? static_cast<wire::Service&>(*service_) : *upstream_);
+  worker_thread_ = std::thread([this] { worker_loop_.run(); });
+  guard_->start();
+  while (!guard_->is_ready() && worker_.now() < began + listen_within) {
+    std::this_thread::sleep_for(readiness_poll);
+  }
+
+  std::promise<Status> listening;
+  server_.loop(0).post(
+      [&] { listening.set_value(server_.listen(config_.listen.host, config_.listen.port)); });
+  TRY(listening.get_future().get());
+  log::info("Seawall {} listens on {} (threads: {}, rules: {})", wire::seawall_version(),
+            config_.listen.text(), server_.threads(), config_.rules.size());
+  await_readiness(began + ready_within);
+  return {};
+}
+
+void Gateway::await_readiness(Time give_up) {
+  const bool prepared = guard_->is_ready();
+  if (!prepared && worker_.now() < give_up) {
+    loops_[0]->post_at(worker_.now() + readiness_poll,
+                       [this, give_up] { await_readiness(give_up); });
+    return;
+  }
+  ready_ = true;
+  log::info("Ready{}", prepared ? "" : "; warming and filter builds go on in the background");
+}
+
+std::string Gateway::protection_info() const {
+  OriginLoad load;
+  for (const auto& origin : origins_) {
+    const OriginLoad own = origin.second->load_so_far();
+    load.queries += own.queries;
+    load.peak_queries += own.peak_queries;
+  }
+  std::string info = fmt::format("origin_queries:{}\r\norigin_peak_queries:{}\r\n", load.queries,
+                                 load.peak_queries);
+  for (size_t position = 0; position < guard_->rules().size(); ++position) {
+    const Rule* rule = guard_->rules()[position].get();
+    if (!rule) continue;
+    info += fmt::format("rule{}", position);
+    for (size_t at = 0; at < counter_names.size(); ++at) {
+      info += fmt::format("{}{}={}", at == 0 ? ':' : ',', counter_names[at],
+                          rule->counters().total(static_cast<Counter>(at)));
+    }
+    info += "\r\n";
+  }
+  return info;
+}
+
+}  // namespace seawall::proxy

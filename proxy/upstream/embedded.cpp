@@ -1,0 +1,242 @@
+#include "proxy/upstream/embedded.h"
+
+#include "backend/config/apply.h"
+#include "backend/engine/engine.h"
+#include "proxy/guard/replies.h"
+#include "proxy/upstream/embedded_options.h"
+#include "wire/value.h"
+
+namespace seawall::proxy {
+namespace {
+
+using backend::Context;
+using wire::Client;
+using wire::Progress;
+using wire::Request;
+
+/// A reply that the engine has just written to a client's output, from `mark` on.
+class WrittenReply final : public ReplySlot {
+ public:
+  WrittenReply(Client& client, size_t mark) : client_(client), mark_(mark) {}
+
+  std::string_view bytes() const { return client_.output().tail().view().substr(mark_); }
+  void replace(std::string_view reply) override {
+    client_.output().tail().truncate(mark_);
+    client_.output().tail().append(reply);
+  }
+  Answer hold() override {
+    client_.output().tail().truncate(mark_);
+    return [client = client_.shared_from_this(), ticket = client_.defer()](std::string_view reply) {
+      client->complete(ticket, reply);
+    };
+  }
+
+ private:
+  Client& client_;
+  size_t mark_;
+};
+
+class Embedded final : public Upstream, public backend::KeyObserver {
+ public:
+  Embedded(wire::Server& server, backend::Config config, std::function<std::string()> info)
+      : engine_(server, std::move(config)), threads_(server.threads()) {
+    engine_.extra_info = std::move(info);
+    for (size_t index = 0; index < threads_.size(); ++index) {
+      threads_[index].own_client = std::make_shared<Client>(server, server.loop(index));
+    }
+  }
+
+  bool serves(const wire::Command& command) const override { return engine_.serves(command); }
+  void prepare(Client& client, std::span<Request> requests) override {
+    engine_.prepare(client, requests);
+  }
+  Progress execute(Client& client, const Request& request) override {
+    return engine_.execute(client, request);
+  }
+  void reject(Client& client, const Request& request, std::string_view error) override {
+    engine_.reject(client, request, error);
+  }
+  void end_batch(Client& client) override { engine_.end_batch(client); }
+  void reset(Client& client) override { engine_.reset(client); }
+  void closed(Client& client) override { engine_.closed(client); }
+
+  void observe(UpstreamObserver& observer) override {
+    observer_ = &observer;
+    engine_.observe(*this);
+  }
+
+  Progress read(Client& client, const Request& request, ReadKind kind, bool review_hits) override {
+    Thread& thread = threads_[client.loop().index()];
+    const size_t mark = client.output().tail().size();
+    thread.reading = true;
+    const Progress progress = engine_.execute(client, request);
+    thread.reading = false;
+    if (progress == Progress::done && (review_hits || !thread.missed.empty())) [[unlikely]] {
+      review(client, {kind, static_cast<int>(client.db), client.protocol, request.args}, mark);
+    }
+    return progress;
+  }
+
+  void look(const Read& read, std::function<void(std::span<const Found>)> done) override {
+    struct Look {
+      wire::OwnedRequest request;
+      std::vector<std::pair<std::string, bool>> replies_and_misses;
+    };
+    const auto look = std::make_shared<Look>(Look{wire::OwnedRequest(read.words)});
+    const Read owned{read.kind, read.db, read.protocol, look->request.args()};
+    look->replies_and_misses.resize(owned.keys().size());
+    for_each_key(
+        read.db, owned.keys(),
+        [look, owned](Context& ctx, size_t at) {
+          look->replies_and_misses[at] = look_at(ctx, owned, owned.keys()[at]);
+        },
+        [look, done = std::move(done)] {
+          std::vector<Found> found;
+          found.reserve(look->replies_and_misses.size());
+          for (const auto& [reply, missing] : look->replies_and_misses) {
+            found.push_back({reply, missing});
+          }
+          done(found);
+        });
+  }
+
+  void time_to_live(int db, std::string key,
+                    std::function<void(std::optional<Millis>)> done) override {
+    const auto ttl = std::make_shared<std::optional<Millis>>();
+    const std::string_view view = key;
+    for_each_key(
+        db, {&view, 1},
+        [ttl, key](Context& ctx, size_t /*at*/) {
+          const backend::Entry* entry = ctx.peek(key);
+          if (entry && entry->deadline() != backend::never)
+            *ttl = Millis(entry->deadline() - ctx.now);
+        },
+        [ttl, done = std::move(done)] { done(*ttl); });
+  }
+
+  void store(int db, std::vector<Item> items,
+             std::function<void(const std::vector<bool>&)> done) override {
+    const auto stored = std::make_shared<std::vector<bool>>(items.size());
+    const auto kept = std::make_shared<const std::vector<Item>>(std::move(items));
+    std::vector<std::string_view> keys;
+    keys.reserve(kept->size());
+    for (const Item& item : *kept) keys.emplace_back(item.key);
+    for_each_key(
+        db, keys,
+        [this, kept, stored](Context& ctx, size_t at) { (*stored)[at] = put(ctx, (*kept)[at]); },
+        [stored, done = std::move(done)] { done(*stored); });
+  }
+
+  void missed(std::string_view key) override {
+    Thread& thread = threads_[wire::EventLoop::current()->index()];
+    if (thread.reading) thread.missed.push_back(key.data());
+  }
+
+  void changed(Client& client, uint32_t db, std::string_view key, uint64_t /*hash*/,
+               backend::Change change) override {
+    if (change != backend::Change::stored && change != backend::Change::deleted) return;
+    if (&client == threads_[client.loop().index()].own_client.get()) return;
+    observer_->changed(client, static_cast<int>(db), key,
+                       change == backend::Change::stored ? Change::stored : Change::deleted);
+  }
+
+  void flushed(Client& /*client*/, std::optional<uint32_t> db) override { observer_->flushed(db); }
+
+ private:
+  struct alignas(64) Thread {
+    /// A read under a rule is running, and these of its arguments named no key.
+    bool reading = false;
+    std::vector<const char*> missed;
+    std::vector<Found> found;
+    /// Stands for the gateway in its own calls.
+    std::shared_ptr<Client> own_client;
+  };
+
+  void review(Client& client, const Read& read, size_t mark) {
+    Thread& thread = threads_[client.loop().index()];
+    WrittenReply reply(client, mark);
+    std::string_view rest = reply.bytes();
+    if (!is_error_reply(rest)) {
+      thread.found.clear();
+      if (read.kind == ReadKind::mget) {
+        rest.remove_prefix(rest.find('\n') + 1);
+        auto miss = thread.missed.begin();
+        for (const std::string_view key : read.keys()) {
+          const bool missing = miss != thread.missed.end() && *miss == key.data();
+          miss += missing;
+          thread.found.push_back({wire::take_reply(rest), missing});
+        }
+      } else {
+        thread.found.push_back({rest, !thread.missed.empty()});
+      }
+      observer_->review(client, read, thread.found, reply);
+    }
+    thread.missed.clear();
+  }
+
+  /// Calls `visit` under the lock of each key in turn, and then posts `done`, which holds none.
+  void for_each_key(int db, std::span<const std::string_view> keys,
+                    std::function<void(Context&, size_t)> visit, std::function<void()> done) {
+    struct Job {
+      std::function<void(Context&, size_t)> visit;
+      std::function<void()> done;
+      size_t left;
+    };
+    Client& client = *threads_[wire::EventLoop::current()->index()].own_client;
+    if (keys.empty()) return client.loop().post(std::move(done));
+    const auto job = std::make_shared<Job>(Job{std::move(visit), std::move(done), keys.size()});
+    for (size_t at = 0; at < keys.size(); ++at) {
+      engine_.run_with_key(client, std::string(keys[at]), [job, db, at](Context& ctx) {
+        ctx.db = db;
+        job->visit(ctx, at);
+        if (--job->left == 0) ctx.client.loop().post(std::move(job->done));
+      });
+    }
+  }
+
+  static std::pair<std::string, bool> look_at(Context& ctx, const Read& read,
+                                              std::string_view key) {
+    const backend::Entry* entry = ctx.peek(key);
+    if (!entry) return {nil_reply(read), true};
+    if (read.kind == ReadKind::mget) {
+      return {entry->is_string() ? value_reply(entry->string()) : nil_reply(read), false};
+    }
+    wire::Buffer buffer;
+    wire::Reply out(buffer, read.protocol);
+    static_cast<void>(ctx.engine.invoke(ctx, Request::of(read.words), out));
+    return {std::string(buffer.view()), false};
+  }
+
+  bool put(Context& ctx, const Item& item) {
+    if (engine_.out_of_memory() || engine_.pause().holds_writes(ctx.now)) return false;
+    backend::Entry* old = ctx.peek(item.key);
+    if ((old && !item.replace) || !item.still_wanted()) return false;
+    ctx.store_string(item.key, old, item.value,
+                     item.ttl ? ctx.now + item.ttl->count() : backend::never);
+    ctx.changed(item.key, backend::Event::string, "set");
+    return true;
+  }
+
+  backend::Engine engine_;
+  std::vector<Thread> threads_;
+  UpstreamObserver* observer_ = nullptr;
+};
+
+}  // namespace
+
+Status check_embedded(const Config& config) {
+  TRY(engine_config(config));
+  return {};
+}
+
+Result<std::unique_ptr<Upstream>> open_embedded(wire::Server& server, const Config& config,
+                                                std::function<std::string()> protection_info) {
+  backend::Config options = TRY(engine_config(config));
+  std::error_code error;
+  std::filesystem::current_path(options.dir, error);
+  if (error) return fail("cannot change to dir {}: {}", options.dir, error.message());
+  TRY(backend::configure_server(server, options));
+  return std::make_unique<Embedded>(server, std::move(options), std::move(protection_info));
+}
+
+}  // namespace seawall::proxy
