@@ -181,7 +181,7 @@ Result<FieldStep::Kind> parse_kind(Arguments& args) {
   return wire::syntax_error();
 }
 
-// Replies to one step, and says whether it changed the string.
+// Replies to one step, and says whether that counts as a write.
 bool apply(const FieldStep& step, const Padded& string, Reply& out) {
   const int64_t old = step.field.read(string.view());
   const auto value = step.kind == FieldStep::Kind::get ? old
@@ -189,9 +189,9 @@ bool apply(const FieldStep& step, const Padded& string, Reply& out) {
                          ? step.field.assign(step.operand, step.overflow)
                          : step.field.add(old, step.operand, step.overflow);
   value ? out.integer(step.kind == FieldStep::Kind::set ? old : *value) : out.null();
-  if (!value || *value == old) return false;
+  if (!value || step.kind == FieldStep::Kind::get) return false;
   step.field.write(string.bytes, *value);
-  return true;
+  return string.grown || *value != old;
 }
 
 Outcome bitfield(Context& ctx, Arguments args, Reply& out) {
@@ -221,10 +221,11 @@ Outcome bitfield(Context& ctx, Arguments args, Reply& out) {
   if (args.command().is(wire::flag::readonly))
     return Error("ERR BITFIELD_RO only supports the GET subcommand");
   const Padded string = TRY(Padded::of(ctx, key, written_size));
-  bool changed = string.grown;
+  bool changed = false;
   out.array(steps.size());
   for (const FieldStep& step : steps) changed |= apply(step, string, out);
-  if (changed) ctx.changed(key, Event::string, "setbit");
+  if (changed || string.grown) ctx.signal(key);
+  if (changed) ctx.notify(key, Event::string, "setbit");
   return done;
 }
 

@@ -25,7 +25,7 @@ struct IndexRange {
 /// How many elements to pop.
 Result<size_t> parse_count(std::string_view word);
 Result<size_t> parse_key_count(std::string_view word);
-/// Range bounds and sort weights may also be empty, start with blanks, or overflow to infinity.
+/// As `strtod` reads it: it may also be empty, start with blanks, or overflow to infinity.
 std::optional<double> parse_loose_double(std::string_view word);
 
 inline Outcome reply_integer(Reply& out, int64_t value) {

@@ -87,10 +87,11 @@ Outcome pfcount(Context& ctx, Arguments args, Reply& out) {
 Outcome pfmerge(Context& ctx, Arguments args, Reply& out) {
   Union all;
   TRY(all.add_all(ctx, args.rest()));
-  // An empty counter stays sparse even where the setting allows no sparse ones.
-  const size_t max_sparse = std::max(ctx.limits().sparse_counter_bytes, hll::make_empty().size());
-  rewrite(ctx, args[1], ctx.find_to_edit(args[1]),
-          hll::encode(all.registers, all.any_dense ? 0 : max_sparse));
+  const size_t max_sparse = all.any_dense ? 0 : ctx.limits().sparse_counter_bytes;
+  Entry* old = ctx.find_to_edit(args[1]);
+  rewrite(
+      ctx, args[1], old,
+      hll::encode(all.registers, max_sparse, old == nullptr ? hll::make_empty() : old->string()));
   ctx.changed(args[1], Event::string, "pfadd");
   out.ok();
   return done;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <deque>
 
 #include "backend/commands/collections.h"
@@ -146,7 +147,9 @@ class Sort {
         item.text = weight;
       } else if (weight) {
         const auto number = parse_loose_double(*weight);
-        if (!number) return Error("ERR One or more scores can't be converted into double");
+        const bool overflows = number && std::isinf(*number) && !wire::parse_double(*weight);
+        if (!number || overflows)
+          return Error("ERR One or more scores can't be converted into double");
         item.number = *number;
       }
     }

@@ -42,8 +42,9 @@ uint64_t murmur(std::string_view text) {
 
 void drop_cached_count(std::span<char> counter) { counter[header_size - 1] |= '\x80'; }
 
-std::string make_header(char form) {
-  std::string counter(magic);
+// Keeps the stale count of the `previous` counter, as Redis does, so that the bytes are the same.
+std::string make_header(char form, std::string_view previous) {
+  std::string counter(previous.substr(0, header_size));
   counter.resize(header_size);
   counter[form_at] = form;
   drop_cached_count(counter);
@@ -137,8 +138,8 @@ void for_each_octet(std::string_view counter, Visit visit) {
   }
 }
 
-std::string encode_dense(const Registers& registers) {
-  std::string counter = make_header(dense_form);
+std::string encode_dense(const Registers& registers, std::string_view previous) {
+  std::string counter = make_header(dense_form, previous);
   counter.resize(dense_size + 2);
   for (size_t index = 0; index < register_count; index += 8) {
     auto ranks = load<uint64_t>(reinterpret_cast<const char*>(&registers[index]));
@@ -192,7 +193,7 @@ Observation observe(std::string_view element) {
 }
 
 std::string make_empty() {
-  std::string counter = make_header(sparse_form);
+  std::string counter = make_header(sparse_form, magic);
   append_run(counter, 0, register_count);
   return counter;
 }
@@ -239,7 +240,7 @@ Change add(std::string& counter, Observation observation, size_t max_sparse) {
   Registers registers{};
   if (!merge(counter, registers)) return Change::corrupt;
   registers[observation.index] = observation.rank;
-  counter = encode_dense(registers);
+  counter = encode_dense(registers, counter);
   return Change::raised;
 }
 
@@ -260,14 +261,15 @@ bool merge(std::string_view counter, Registers& registers) {
   });
 }
 
-std::string encode(const Registers& registers, size_t max_sparse) {
-  std::string counter = make_header(sparse_form);
+std::string encode(const Registers& registers, size_t max_sparse, std::string_view previous) {
+  std::string counter = make_header(sparse_form, previous);
   for (size_t index = 0, length = 0; index < register_count; index += length) {
     const uint8_t rank = registers[index];
     const size_t longest = std::min(register_count - index, rank > 0 ? max_rank_run : SIZE_MAX);
     for (length = 1; length < longest && registers[index + length] == rank;) ++length;
     append_run(counter, rank, length);
-    if (rank > max_sparse_rank || counter.size() > max_sparse) return encode_dense(registers);
+    if (rank > max_sparse_rank || counter.size() > max_sparse)
+      return encode_dense(registers, previous);
   }
   return counter;
 }

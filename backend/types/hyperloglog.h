@@ -35,8 +35,8 @@ Change add(std::string& counter, Observation observation, size_t max_sparse);
 
 /// Raises `registers` to the counter's; false if it is corrupt.
 [[nodiscard]] bool merge(std::string_view counter, Registers& registers);
-/// A counter of these registers, sparse if that fits in `max_sparse` bytes.
-std::string encode(const Registers& registers, size_t max_sparse);
+/// A counter of these registers to replace `previous`, sparse if that fits in `max_sparse` bytes.
+std::string encode(const Registers& registers, size_t max_sparse, std::string_view previous);
 
 uint64_t estimate(const Registers& registers);
 /// Nothing if the counter is corrupt.

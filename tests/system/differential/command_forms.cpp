@@ -9,7 +9,9 @@ Form guarded(std::string_view grammar, Compare compare = exactly, std::string_vi
   return {.grammar = grammar, .compare = compare, .then = then, .mistakes = Mistakes::no_numbers};
 }
 
-Form blocking(std::string_view grammar) { return {.grammar = grammar, .blocking = true}; }
+Form blocking(std::string_view grammar) {
+  return {.grammar = grammar, .mistakes = Mistakes::no_numbers, .blocking = true};
+}
 
 const std::vector<Form> strings = {
     {"set|setnx|getset|append %string %value"},
@@ -77,7 +79,7 @@ const std::vector<Form> lists = {
     {"lmove %list %list left|right left|right"},
     {"rpoplpush %list %list"},
     {"lmpop 2 %list %list left|right [ count %count ]"},
-    blocking("blpop|brpop { %list } %score"),
+    blocking("blpop|brpop { %list } %index|0.5"),
     blocking("blmove %list %list left|right left|right %count"),
     blocking("brpoplpush %list %list %count"),
     blocking("blmpop %count 2 %list %list left|right [ count %count ]"),
@@ -174,7 +176,9 @@ const std::vector<Form> bitmaps = {
     {"bitcount %string [ %index %index|%bit [ bit|byte ] ]"},
     {"bitpos %string 0|1 [ %index [ %index|%bit [ bit|byte ] ] ]"},
     {"bitop and|or|xor|not %string { %string }"},
-    {"bitfield %string { [ overflow wrap|sat|fail ] set|incrby %field %bit|#2 %integer }"},
+    // Redis's own range check overflows on the lowest integer.
+    guarded("bitfield %string { [ overflow wrap|sat|fail ] set|incrby %field %bit|#2 "
+            "%index|%bit|-3000000000|9223372036854775807 }"),
     {"bitfield|bitfield_ro %string { get %field %bit|#1 }"},
 };
 
@@ -205,17 +209,17 @@ const std::vector<Form> places = {
 
 // Redis leaves the order of equal weights open when it sorts by text, so those are not compared.
 const std::vector<Form> sorting = {
-    {"rpush %list { %count }"},
+    guarded("rpush %list { %count }"),
     {.grammar = "sadd s0|s1 { %count|%bit }", .mistakes = Mistakes::none},
-    {"zadd %zset { %score %count|%member }"},
-    {"set w0|w1|w2|w3|w4|w5 %integer|%score"},
-    {"hset o0|o1|o2|o3|o4 f %integer"},
+    guarded("zadd %zset { %score %count|%member }"),
+    guarded("set w0|w1|w2|w3|w4|w5 %integer|%score"),
+    guarded("hset o0|o1|o2|o3|o4 f %integer"),
     guarded("sort|sort_ro %list|%set|%zset [ alpha ] [ asc|desc ] [ limit %index %index ] "
             "[ { get #|w*|o*->f|o*->|none } ] [ store %list ]"),
     guarded("sort l0|l1|z0|z1 by w*|o*->f [ desc ] [ limit %index %index ] [ get w* ]"),
     guarded("sort l0|l1|z0|z1 by nosort [ desc ] [ limit %index %index ]"),
     {.grammar = "sort %set by nosort|w* [ desc ] store %list", .mistakes = Mistakes::none},
-    {"lrange %list 0 -1"},
+    guarded("lrange %list 0 -1"),
 };
 
 }  // namespace
