@@ -97,11 +97,63 @@ Outcome pfmerge(Context& ctx, Arguments args, Reply& out) {
   return done;
 }
 
+Outcome pfdebug(Context& ctx, Arguments args, Reply& out) {
+  Entry* entry = TRY(ctx.edit_string(args[2]));
+  if (entry == nullptr) return Error("ERR The specified key does not exist");
+  TRY(check_counter(entry));
+  const bool dense = hll::is_dense(entry->string());
+  if (args.take("encoding")) {
+    out.status(dense ? "dense" : "sparse");
+    return done;
+  }
+  if (args.take("decode")) {
+    if (dense) return Error("ERR HLL encoding is not sparse");
+    out.bulk(hll::describe_runs(entry->string()));
+    return done;
+  }
+  const bool lists = args.take("getreg");
+  if (!lists && !args.take("todense")) return fail("ERR Unknown PFDEBUG subcommand '{}'", args[1]);
+  hll::Registers registers{};
+  if (!hll::merge(entry->string(), registers)) return corrupt();
+  if (!dense) {
+    rewrite(ctx, args[2], entry, hll::encode(registers, 0, entry->string()));
+    ctx.signal(args[2]);
+  }
+  if (!lists) return reply_integer(out, !dense);
+  out.array(registers.size());
+  for (const uint8_t rank : registers) out.integer(rank);
+  return done;
+}
+
+// Both forms must hold the registers that were observed, and count within six standard errors.
+Outcome pfselftest(Context& ctx, Arguments /*args*/, Reply& out) {
+  hll::Registers observed{};
+  std::string counter = hll::make_empty();
+  for (int64_t count = 1, checkpoint = 1; count <= 100'000; ++count) {
+    const hll::Observation seen = hll::observe(wire::NumberText(count));
+    observed[seen.index] = std::max(observed[seen.index], seen.rank);
+    hll::add(counter, seen, ctx.limits().sparse_counter_bytes);
+    if (count != checkpoint) continue;
+    checkpoint *= 10;
+    hll::Registers stored{};
+    if (!hll::merge(counter, stored) || stored != observed)
+      return fail("TESTFAILED wrong registers after {} elements", count);
+    const auto estimate = static_cast<int64_t>(hll::estimate(counter).value_or(0));
+    if (std::abs(estimate - count) > count / 20)
+      return fail("TESTFAILED {} elements were counted as {}", count, estimate);
+  }
+  out.ok();
+  return done;
+}
+
 }  // namespace
 
 Family hyperloglog_commands() {
-  static constexpr Binding bindings[] = {
-      {"pfadd", pfadd}, {"pfcount", pfcount}, {"pfmerge", pfmerge}};
+  static constexpr Binding bindings[] = {{"pfadd", pfadd},
+                                         {"pfcount", pfcount},
+                                         {"pfdebug", pfdebug},
+                                         {"pfmerge", pfmerge},
+                                         {"pfselftest", pfselftest}};
   return bindings;
 }
 

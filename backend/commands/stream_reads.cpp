@@ -107,6 +107,7 @@ Outcome xread(Context& ctx, Arguments args, Reply& out) {
   }
   // "$" means the last id as of now, not as of when the command runs again.
   std::vector<StreamIdText> ids;
+  ids.reserve(reads.size());
   for (const auto& read : reads) ids.emplace_back(read.second);
   std::vector<std::string_view> retry(args.all().begin(), options.ids.begin());
   retry.insert(retry.end(), ids.begin(), ids.end());

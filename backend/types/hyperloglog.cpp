@@ -274,6 +274,16 @@ std::string encode(const Registers& registers, size_t max_sparse, std::string_vi
   return counter;
 }
 
+std::string describe_runs(std::string_view counter) {
+  std::string text;
+  for_each_run(counter, [&](size_t, Run run) {
+    if (!text.empty()) text += ' ';
+    text += run.rank > 0 ? "v:" + std::to_string(run.rank) + "," : run.bytes == 1 ? "z:" : "Z:";
+    text += std::to_string(run.length);
+  });
+  return text;
+}
+
 uint64_t estimate(const Registers& registers) {
   // Neighbours often have the same rank; separate tallies keep them from waiting on each other.
   std::array<Histogram, 4> tallies{};

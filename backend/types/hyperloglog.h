@@ -38,6 +38,9 @@ Change add(std::string& counter, Observation observation, size_t max_sparse);
 /// A counter of these registers to replace `previous`, sparse if that fits in `max_sparse` bytes.
 std::string encode(const Registers& registers, size_t max_sparse, std::string_view previous);
 
+/// The runs of a sparse counter, as PFDEBUG DECODE lists them.
+std::string describe_runs(std::string_view counter);
+
 uint64_t estimate(const Registers& registers);
 /// Nothing if the counter is corrupt.
 std::optional<uint64_t> estimate(std::string_view counter);

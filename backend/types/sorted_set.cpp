@@ -13,6 +13,9 @@ struct Precedes {
   }
 };
 
+// Redis's small sorted sets turn -0 into 0, and clients can tell.
+ScoredMember as_packed(const ScoredMember& member) { return {member.score + 0.0, member.name}; }
+
 }  // namespace
 
 size_t ScoreIndex::memory_usage() const {
@@ -66,7 +69,7 @@ SortedSet SortedSet::from_sorted(std::span<const ScoredMember> members, const Pa
   SortedSet set;
   for (const ScoredMember& member : members) {
     if (set.packed() && members.size() <= limits.entries && set.can_pack(member, limits))
-      set.packed_insert(set.body_.end(), member);
+      set.packed_insert(set.body_.end(), as_packed(member));
     else
       set.insert(member, {.entries = 0});
   }
@@ -107,7 +110,7 @@ size_t SortedSet::count_below_name(std::string_view name, bool or_equal) const {
 }
 
 void SortedSet::packed_add(const ScoredMember& member) {
-  packed_insert(packed_after(Precedes{member}).at, member);
+  packed_insert(packed_after(Precedes{member}).at, as_packed(member));
 }
 
 void SortedSet::insert(const ScoredMember& member, const PackLimits& limits) {

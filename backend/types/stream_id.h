@@ -14,6 +14,7 @@ struct StreamId {
   uint64_t sequence = 0;
 
   static constexpr StreamId max() { return {UINT64_MAX, UINT64_MAX}; }
+  // NOLINTNEXTLINE(modernize-use-nullptr): it sees the 0 that the default compares with
   friend auto operator<=>(const StreamId&, const StreamId&) = default;
 
   std::optional<StreamId> next() const {

@@ -81,6 +81,8 @@ TEST_F(Collections, ApproximateTrimsDropWholeBlocksUpToTheirLimit) {
   EXPECT_EQ(run({"xtrim", "x", "maxlen", "10"}), 40);
 }
 
+TEST_F(Collections, CountersPassTheirSelfTest) { EXPECT_EQ(run({"pfselftest"}), "OK"); }
+
 TEST_F(Collections, ADamagedCounterIsRefusedAndLeftAsItWas) {
   run({"pfadd", "c", "a", "b"});
   run({"append", "c", "\x7f"});

@@ -188,6 +188,7 @@ const std::vector<Form> counters = {
     {"pfcount { %string }"},
     {"pfmerge %string [ %string ] [ %string ]"},
     {"strlen %string"},
+    {"pfdebug encoding|decode %string"},
 };
 
 const std::vector<Form> places = {
