@@ -36,7 +36,9 @@ void GuardTest::start(const std::string& rule) {
   pass(20ms);
 }
 
-Caller& GuardTest::connect() { return *callers_.emplace_back(std::make_shared<Caller>(loop, 0, loop)); }
+Caller& GuardTest::connect() {
+  return *callers_.emplace_back(std::make_shared<Caller>(loop, 0, loop));
+}
 
 Answer GuardTest::read(Caller& caller, ReadKind kind, const std::vector<std::string>& keys) {
   Answer answer;
