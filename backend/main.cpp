@@ -25,20 +25,14 @@ command line, as in: seawall-node --port 7000 --maxmemory 1gb
 )";
 
 Status listen(wire::Server& server, const Config& config) {
-  for (std::string_view address : config.bind) {
-    if (config.port == 0) break;
-    const bool optional = address.starts_with('-');
-    address.remove_prefix(optional);
-    const std::string host(address == "*" ? "0.0.0.0" : address == "::*" ? "::" : address);
-    Status status = server.listen(host, config.port);
-    if (!status.ok() && !optional) return status;
-    if (!status.ok()) log::info("{}", status.message());
-  }
-  if (!config.unixsocket.empty()) return server.listen_unix(config.unixsocket, config.unixsocketperm);
+  TRY(listen_on_tcp(server, config));
+  if (!config.unixsocket.empty())
+    return server.listen_unix(config.unixsocket, config.unixsocketperm);
   return server.port() != 0 ? Status() : Error("the configuration gives nothing to listen on");
 }
 
 Status serve(Config config) {
+  config.is_node = true;
   std::error_code error;
   if (!config.dir.empty()) std::filesystem::current_path(config.dir, error);
   if (error) return fail("cannot change to dir {}: {}", config.dir, error.message());

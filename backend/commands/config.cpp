@@ -45,6 +45,17 @@ Status check_settable(const Context& ctx, const Directive& directive) {
   return {};
 }
 
+Status move_listeners(const Context& ctx, const Config& config) {
+  const bool new_port = config.port != ctx.config.port;
+  if (!new_port && config.bind == ctx.config.bind) return {};
+  const std::string_view name = new_port ? "port" : "bind";
+  if (!config.is_node) return set_failed(name, "the gateway listens where its own file says");
+  const Status status = listen_on_tcp(ctx.engine.server(), config);
+  if (status.ok()) return {};
+  std::ignore = listen_on_tcp(ctx.engine.server(), ctx.config);
+  return set_failed(name, "Unable to listen on this port: " + status.message());
+}
+
 // Works on a copy, so that it sets all or nothing.
 Outcome set(Context& ctx, Arguments args, Reply& out) {
   if (args.remaining() % 2 != 0) return wire::syntax_error();
@@ -61,6 +72,7 @@ Outcome set(Context& ctx, Arguments args, Reply& out) {
     if (status.ok()) status = directive->access.set(config, args.next());
     if (!status.ok()) return set_failed(name, status.message());
   }
+  TRY(move_listeners(ctx, config));
   const Status applied = apply_changes(ctx.engine.server(), ctx.config, config);
   if (!applied.ok()) return set_failed("dir", applied.message());
   if (config.dir != ctx.config.dir) config.dir = std::filesystem::current_path();
@@ -94,8 +106,10 @@ Outcome reset_statistics(Context& ctx, Arguments /*args*/, Reply& out) {
 }  // namespace
 
 Family config_commands() {
-  static constexpr Binding bindings[] = {{"config|get", get}, {"config|set", set},
-      {"config|rewrite", rewrite}, {"config|resetstat", reset_statistics}};
+  static constexpr Binding bindings[] = {{"config|get", get},
+                                         {"config|set", set},
+                                         {"config|rewrite", rewrite},
+                                         {"config|resetstat", reset_statistics}};
   return bindings;
 }
 

@@ -98,6 +98,7 @@ void memory_section(Context& ctx, Page& page) {
   page.add_bytes("maxmemory", ctx.config.maxmemory);
   page.add("maxmemory_policy", find_directive("maxmemory-policy")->access.get(ctx.config));
   page.add("mem_fragmentation_ratio", fmt::format("{:.2f}", use.fragmentation()));
+  page.add("mem_not_counted_for_evict", 0);
   page.add("mem_clients_normal", use.clients);
   page.add("lazyfree_pending_objects", ctx.engine.reclaimer().pending_objects());
   page.add("lazyfreed_objects", ctx.engine.reclaimer().freed_objects());
@@ -132,6 +133,7 @@ void stats_section(Context& ctx, Page& page) {
   page.add("rejected_connections", traffic.refused);
   page.add("expired_keys", counts.expired);
   page.add("evicted_keys", counts.evicted);
+  page.add("evicted_clients", traffic.evicted);
   page.add("keyspace_hits", counts.hits);
   page.add("keyspace_misses", counts.misses);
   page.add("pubsub_channels", engine.pubsub().count(Topic::channel));

@@ -15,6 +15,9 @@ void apply_limits(wire::Settings& settings, const Config& config) {
   settings.max_clients = config.maxclients;
   settings.max_bulk = config.proto_max_bulk_len;
   settings.max_request = config.client_query_buffer_limit;
+  settings.max_client_memory = config.maxmemory_clients >= 0
+                                   ? config.maxmemory_clients
+                                   : config.maxmemory / 100 * -config.maxmemory_clients;
   settings.idle_seconds = config.timeout;
   settings.keepalive_seconds = config.tcp_keepalive;
   settings.tcp_backlog = config.tcp_backlog;
@@ -47,6 +50,20 @@ Status configure_server(wire::Server& server, const Config& config) {
   return add_users(server.users(), config);
 }
 
+Status listen_on_tcp(wire::Server& server, const Config& config) {
+  server.stop_listening_on_tcp();
+  for (std::string_view address : config.bind) {
+    if (config.port == 0) break;
+    const bool optional = address.starts_with('-');
+    address.remove_prefix(optional);
+    const std::string host(address == "*" ? "0.0.0.0" : address == "::*" ? "::" : address);
+    Status status = server.listen(host, config.port);
+    if (!status.ok() && !optional) return status;
+    if (!status.ok()) log::info("{}", status.message());
+  }
+  return {};
+}
+
 Status apply_changes(wire::Server& server, const Config& old, const Config& config) {
   if (config.dir != old.dir) {
     std::error_code error;
@@ -67,7 +84,8 @@ Status apply_changes(wire::Server& server, const Config& old, const Config& conf
   for (const auto& directive : config.inert) {
     if (!old.inert.contains(directive.first)) ignored += " " + directive.first;
   }
-  if (!ignored.empty()) log::info("directives that have no meaning here, and are ignored:{}", ignored);
+  if (!ignored.empty())
+    log::info("directives that have no meaning here, and are ignored:{}", ignored);
   return {};
 }
 

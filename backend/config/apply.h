@@ -12,6 +12,9 @@ namespace seawall::backend {
 /// Gives a server that has not started the limits and the users of `config`.
 Status configure_server(wire::Server& server, const Config& config);
 
+/// Listens on `bind` and `port`, in the place of where the server listened before.
+Status listen_on_tcp(wire::Server& server, const Config& config);
+
 /// Carries out what differs between two configurations, outside of the engine.
 Status apply_changes(wire::Server& server, const Config& old, const Config& config);
 

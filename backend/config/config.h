@@ -36,6 +36,7 @@ struct Config {
   };
 
   // The process. The gateway has its own settings for these.
+  bool is_node = false;
   std::vector<std::string> bind{"*", "-::*"};
   int64_t port = 6379;
   std::string unixsocket;
@@ -61,6 +62,8 @@ struct Config {
   int64_t tcp_backlog = 511;
   size_t proto_max_bulk_len = size_t{512} << 20;
   size_t client_query_buffer_limit = size_t{1} << 30;
+  /// Bytes; if negative, a percentage of maxmemory.
+  int64_t maxmemory_clients = 0;
   OutputLimit normal_output;
   OutputLimit replica_output{size_t{256} << 20, size_t{64} << 20, 60};
   OutputLimit pubsub_output{size_t{32} << 20, size_t{8} << 20, 60};

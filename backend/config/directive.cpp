@@ -18,15 +18,17 @@ using Names = std::vector<std::string_view>;
 /// Where a setting lives in a Config.
 template <class T>
 using Field = std::function<T&(Config&)>;
-#define FIELD(path) Field<decltype(Config().path)>([](Config& config) -> auto& { return config.path; })
+#define FIELD(path) \
+  Field<decltype(Config().path)>([](Config & config) -> auto& { return config.path; })
 
 template <class T, class Parse, class Show>
 Access access_to(Field<T> field, Parse parse, Show show) {
-  return {[=](Config& config, std::string_view text) -> Status {
-            field(config) = static_cast<T>(TRY(parse(text)));
-            return {};
-          },
-          [=](const Config& config) { return std::string(show(field(const_cast<Config&>(config)))); }};
+  return {
+      [=](Config& config, std::string_view text) -> Status {
+        field(config) = static_cast<T>(TRY(parse(text)));
+        return {};
+      },
+      [=](const Config& config) { return std::string(show(field(const_cast<Config&>(config)))); }};
 }
 
 template <class T>
@@ -89,6 +91,19 @@ Result<unsigned> parse_mode(std::string_view text) {
   return Error("argument must be an octal number from 0 to 777");
 }
 
+Result<int64_t> parse_share(std::string_view text) {
+  const bool is_percentage = text.ends_with('%');
+  const auto value = wire::parse_size(text.substr(0, text.size() - is_percentage));
+  if (!value || *value > INT64_MAX) return Error("argument must be a memory or percent value");
+  if (is_percentage && *value > 100)
+    return Error("percentage argument must be less or equal to 100");
+  return static_cast<int64_t>(is_percentage ? -*value : *value);
+}
+
+std::string show_share(int64_t share) {
+  return share < 0 ? fmt::format("{}%", -share) : std::to_string(share);
+}
+
 constexpr size_t event_classes = event_letters.find('n');
 constexpr uint16_t all_event_classes = (1 << event_classes) - 1;
 
@@ -115,7 +130,8 @@ std::string show_events(uint16_t events) {
 
 Status set_output_limits(Config& config, std::string_view value) {
   const Names words = wire::split(value, " ");
-  if (words.size() % 4 != 0) return Error("Wrong number of arguments in buffer limit configuration.");
+  if (words.size() % 4 != 0)
+    return Error("Wrong number of arguments in buffer limit configuration.");
   for (size_t at = 0; at < words.size(); at += 4) {
     const std::string kind = wire::lower(words[at]);
     Config::OutputLimit* limit = kind == "normal"                       ? &config.normal_output
@@ -147,10 +163,13 @@ std::vector<Directive> own_directives() {
   constexpr int64_t megabyte = 1 << 20;
   const Names who{"no", "yes", "local"};
   return {
-      {"bind", addresses(), at_start},
-      {"port", number(FIELD(port), 0, 65535), at_start},
+      {"bind", addresses()},
+      {"port", number(FIELD(port), 0, 65535)},
       {"unixsocket", text(FIELD(unixsocket)), at_start},
-      {"unixsocketperm", access_to(FIELD(unixsocketperm), parse_mode, [](unsigned mode) { return fmt::format("{:o}", mode); }), at_start},
+      {"unixsocketperm",
+       access_to(FIELD(unixsocketperm), parse_mode,
+                 [](unsigned mode) { return fmt::format("{:o}", mode); }),
+       at_start},
       {"daemonize", yes_or_no(FIELD(daemonize)), at_start},
       {"pidfile", text(FIELD(pidfile)), at_start},
       {"logfile", text(FIELD(logfile)), at_start},
@@ -169,6 +188,7 @@ std::vector<Directive> own_directives() {
       {"tcp-backlog", number(FIELD(tcp_backlog), 0), at_start},
       {"proto-max-bulk-len", bounded(FIELD(proto_max_bulk_len), megabyte, UINT32_MAX, true)},
       {"client-query-buffer-limit", bytes(FIELD(client_query_buffer_limit), megabyte)},
+      {"maxmemory-clients", access_to(FIELD(maxmemory_clients), parse_share, show_share)},
       {"client-output-buffer-limit", {set_output_limits, show_output_limits, true}},
       {"enable-debug-command", choice(FIELD(enable_debug_command), who), at_start},
       {"enable-protected-configs", choice(FIELD(enable_protected_configs), who), at_start},
@@ -177,21 +197,29 @@ std::vector<Directive> own_directives() {
       {"hz", number(FIELD(hz), 0)},
       {"active-expire-effort", number(FIELD(active_expire_effort), 1, 10)},
       {"maxmemory", bytes(FIELD(maxmemory))},
-      {"maxmemory-policy", choice(FIELD(maxmemory_policy), {"volatile-lru", "volatile-lfu", "volatile-random", "volatile-ttl", "allkeys-lru", "allkeys-lfu", "allkeys-random", "noeviction"})},
+      {"maxmemory-policy",
+       choice(FIELD(maxmemory_policy),
+              {"volatile-lru", "volatile-lfu", "volatile-random", "volatile-ttl", "allkeys-lru",
+               "allkeys-lfu", "allkeys-random", "noeviction"})},
       {"maxmemory-samples", number(FIELD(maxmemory_samples), 1)},
       {"lfu-log-factor", number(FIELD(frequency.log_factor), 0)},
       {"lfu-decay-time", number(FIELD(frequency.decay_minutes), 0)},
-      {"hash-max-listpack-entries", number(FIELD(types.hash.entries), 0, INT64_MAX), any_time, "hash-max-ziplist-entries"},
-      {"hash-max-listpack-value", bytes(FIELD(types.hash.bytes_each)), any_time, "hash-max-ziplist-value"},
-      {"zset-max-listpack-entries", number(FIELD(types.sorted_set.entries), 0, INT64_MAX), any_time, "zset-max-ziplist-entries"},
-      {"zset-max-listpack-value", bytes(FIELD(types.sorted_set.bytes_each)), any_time, "zset-max-ziplist-value"},
+      {"hash-max-listpack-entries", number(FIELD(types.hash.entries), 0, INT64_MAX), any_time,
+       "hash-max-ziplist-entries"},
+      {"hash-max-listpack-value", bytes(FIELD(types.hash.bytes_each)), any_time,
+       "hash-max-ziplist-value"},
+      {"zset-max-listpack-entries", number(FIELD(types.sorted_set.entries), 0, INT64_MAX), any_time,
+       "zset-max-ziplist-entries"},
+      {"zset-max-listpack-value", bytes(FIELD(types.sorted_set.bytes_each)), any_time,
+       "zset-max-ziplist-value"},
       {"set-max-intset-entries", number(FIELD(types.set_integers), 0, INT64_MAX)},
       {"stream-node-max-entries", number(FIELD(types.stream.entries), 0, INT64_MAX)},
       {"stream-node-max-bytes", bytes(FIELD(types.stream.bytes))},
       {"hll-sparse-max-bytes", bytes(FIELD(types.sparse_counter_bytes))},
       {"notify-keyspace-events", access_to(FIELD(keyspace_events), parse_events, show_events)},
       {"tracking-table-max-keys", number(FIELD(tracking_table_max_keys), 0, INT64_MAX)},
-      {"busy-reply-threshold", number(FIELD(busy_reply_threshold), 0, INT64_MAX), any_time, "lua-time-limit"},
+      {"busy-reply-threshold", number(FIELD(busy_reply_threshold), 0, INT64_MAX), any_time,
+       "lua-time-limit"},
 
       {"slowlog-log-slower-than", number(FIELD(slowlog_log_slower_than), -1, INT64_MAX)},
       {"slowlog-max-len", number(FIELD(slowlog_max_len), 0, INT64_MAX)},

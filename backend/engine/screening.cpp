@@ -43,6 +43,8 @@ std::optional<Progress> Engine::screen(Context& ctx, const Request& request) {
     reject(client, request, error);
     return Progress::done;
   }
+  // Making room may have evicted a key that this client tracks, which it must hear first.
+  client.take_pushes();
   if (pause_.holds_writes(ctx.now) &&
       (pause_.reads_too || (flags_of(client, command) & (flag::write | flag::may_replicate)))) {
     return hold_paused(ctx);

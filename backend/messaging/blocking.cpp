@@ -47,6 +47,7 @@ void finish(Context& ctx, Waiter& waiter, std::string_view reply) {
   client.loop().post([client = client.shared_from_this(), reply = std::string(reply),
                       over = std::move(Session::of(client).waiter)] {
     client->reply().raw(reply);
+    client->release_pushes();
     client->resume();
   });
 }
@@ -76,10 +77,12 @@ void run_again(Context& writer, Waiter& waiter, std::string_view key) {
               .woken_by = key};
   wire::Buffer bytes;
   Reply out(bytes, waiter.client.protocol);
+  // An invalidation that overtook the reply would leave the client caching a stale value.
+  waiter.client.hold_pushes();
   const bool parked = ctx.engine.invoke(ctx, waiter.request.request(), out).is_parked();
   // It was counted when it first ran.
   --ctx.worker.commands[waiter.request.command().id].calls;
-  if (!parked) finish(ctx, waiter, bytes.view());
+  parked ? waiter.client.release_pushes() : finish(ctx, waiter, bytes.view());
 }
 
 void serve_line(Context ctx, const std::string& key) {

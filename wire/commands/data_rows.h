@@ -68,7 +68,7 @@ inline constexpr auto data_rows = std::to_array<Command>({
      readonly | exclusive,
      acl::set | acl::sortedset | acl::list | acl::dangerous,
      by_key,
-     {key(reads)}},
+     {key(reads), stored(2)}},
     {"touch", -2, readonly | fast, acl::keyspace, split, {keys(peeks, 1, -1)}},
     {"ttl", 2, readonly | fast, acl::keyspace, by_key, {key(reads)}},
     {"type", 2, readonly | fast, acl::keyspace, by_key, {key(peeks)}},

@@ -45,7 +45,10 @@ class Acceptor final : public Listener {
 
   /// Throws if the address cannot be had.
   Acceptor(EventLoop& loop, const typename Protocol::endpoint& endpoint, int backlog, Accept accept)
-      : acceptor_(loop.context(), endpoint.protocol()), retry_(loop), accept_(std::move(accept)) {
+      : loop_(loop),
+        acceptor_(loop.context(), endpoint.protocol()),
+        retry_(loop),
+        accept_(std::move(accept)) {
     if constexpr (is_tcp) {
       acceptor_.set_option(Tcp::acceptor::reuse_address(true));
       if (endpoint.address().is_v6()) acceptor_.set_option(asio::ip::v6_only(true));
@@ -65,11 +68,18 @@ class Acceptor final : public Listener {
     return 0;
   }
 
+  void stop() override {
+    stopped_ = true;
+    ::shutdown(acceptor_.native_handle(), SHUT_RDWR);
+  }
+
+  EventLoop& loop() const override { return loop_; }
+
  private:
   void accept_next() {
     acceptor_.async_accept([this, alive = std::weak_ptr(alive_)](const error_code& error,
                                                                  typename Protocol::socket socket) {
-      if (alive.expired()) return;
+      if (alive.expired() || stopped_) return;
       if (error) {
         // Most likely no descriptor is left, and trying again at once would spin.
         if (!std::exchange(failing_, true)) log::warning("cannot accept: {}", error.message());
@@ -82,10 +92,12 @@ class Acceptor final : public Listener {
     });
   }
 
+  EventLoop& loop_;
   typename Protocol::acceptor acceptor_;
   Timer retry_;
   Accept accept_;
   bool failing_ = false;
+  std::atomic<bool> stopped_ = false;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };
 

@@ -33,6 +33,9 @@ class Listener {
 
   /// 0 for a Unix socket.
   virtual uint16_t port() const = 0;
+  /// From any thread: frees the address at once. Destroy the listener on its own loop afterwards.
+  virtual void stop() = 0;
+  virtual EventLoop& loop() const = 0;
 };
 
 }  // namespace seawall::wire

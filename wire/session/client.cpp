@@ -69,9 +69,15 @@ void Client::push(std::string_view message) {
   if (first) loop_.post([self = shared_from_this()] { self->deliver_pushes(); });
 }
 
+void Client::release_pushes() {
+  pushes_held_ = false;
+  if (has_pushes_) loop_.post([self = shared_from_this()] { self->deliver_pushes(); });
+}
+
 void Client::move_pushes() {
   constexpr size_t kept = 4096;
   const std::lock_guard lock(mutex_);
+  if (pushes_held_) return;
   output_.tail().append(pushes_.view());
   pushes_.clear();
   if (pushes_.capacity() > kept) pushes_ = Buffer();

@@ -121,6 +121,10 @@ class Client : public std::enable_shared_from_this<Client> {
   /// Between batches: whether the last one was cut from a longer pipeline, whose rest is to come.
   virtual bool pipeline_continues() const { return false; }
 
+  /// From any thread: keeps pushes back, for a reply that is on its way and must come first.
+  void hold_pushes() { pushes_held_ = true; }
+  void release_pushes();
+
   /// Goes on after `Progress::blocked` or `stalled`, later and never from within this call.
   virtual void resume() {}
   /// Runs no more requests, and closes once the replies so far are sent.
@@ -146,6 +150,7 @@ class Client : public std::enable_shared_from_this<Client> {
 
   bool authenticated_ = false;
   std::atomic<bool> has_pushes_ = false;
+  std::atomic<bool> pushes_held_ = false;
   std::shared_ptr<User> user_;
   std::shared_ptr<const Permissions> permissions_;
   uint64_t permissions_version_ = 0;

@@ -39,6 +39,7 @@ void Connection::on_read(Socket::Read result, size_t bytes) {
   if (bytes > 0) {
     input_.commit(bytes);
     input_peak_ = std::max(input_peak_, backlog().size());
+    activity.input_bytes = backlog().size();
     read_filled_input_ = input_.size() == input_.capacity();
     if (read_filled_input_ && wanted_input_capacity_ < largest_read) wanted_input_capacity_ *= 2;
     lane_.bytes_in += bytes;

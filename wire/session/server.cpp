@@ -60,9 +60,10 @@ void Server::Lane::flush_soon(std::shared_ptr<Connection> connection) {
   });
 }
 
-Server::Server(size_t threads) {
-  if (threads == 0) threads = usable_cores();
-  while (lanes_.size() < threads) lanes_.push_back(std::make_unique<Lane>(lanes_.size()));
+Server::Server(size_t threads) : lanes_(threads > 0 ? threads : usable_cores()) {
+  for (size_t index = 0; index < lanes_.size(); ++index)
+    lanes_[index] = std::make_unique<Lane>(index);
+  evictor_.emplace(loop(0));
 }
 
 Server::~Server() { stop(); }
@@ -77,7 +78,7 @@ size_t Server::connected() const {
 
 Traffic Server::traffic() const {
   Traffic traffic{accepted_ - at_reset_.connections, refused_ - at_reset_.refused,
-                  -at_reset_.bytes_in, -at_reset_.bytes_out};
+                  evicted_ - at_reset_.evicted, -at_reset_.bytes_in, -at_reset_.bytes_out};
   for (const auto& lane : lanes_) {
     traffic.bytes_in += lane->bytes_in;
     traffic.bytes_out += lane->bytes_out;
@@ -95,16 +96,50 @@ Listener::Accept Server::acceptor() {
 }
 
 Status Server::listen(const std::string& host, uint16_t port) {
-  listeners_.push_back(
-      TRY(Listener::on_tcp(loop(0), host, port, settings_.tcp_backlog, acceptor())));
-  port_ = listeners_.back()->port();
+  EventLoop& home = EventLoop::current() ? *EventLoop::current() : loop(0);
+  add(TRY(Listener::on_tcp(home, host, port, settings_.tcp_backlog, acceptor())));
   return {};
 }
 
 Status Server::listen_unix(const std::string& path, unsigned mode) {
-  listeners_.push_back(
-      TRY(Listener::on_unix(loop(0), path, mode, settings_.tcp_backlog, acceptor())));
+  add(TRY(Listener::on_unix(loop(0), path, mode, settings_.tcp_backlog, acceptor())));
   return {};
+}
+
+void Server::add(std::unique_ptr<Listener> listener) {
+  if (listener->port() != 0) port_ = listener->port();
+  const std::lock_guard lock(listeners_mutex_);
+  listeners_.push_back(std::move(listener));
+}
+
+void Server::stop_listeners(bool unix_too) {
+  const std::lock_guard lock(listeners_mutex_);
+  for (auto& listener : listeners_) {
+    if (listener->port() == 0 && !unix_too) continue;
+    listener->stop();
+    EventLoop& home = listener->loop();
+    home.post([doomed = listener.release()] { delete doomed; });
+  }
+  std::erase(listeners_, nullptr);
+  port_ = 0;
+}
+
+void Server::evict_clients() {
+  const size_t limit = settings_.max_client_memory;
+  if (limit == 0) return;
+  std::vector<std::pair<size_t, std::shared_ptr<Client>>> by_size;
+  size_t total = 0;
+  for (auto& client : clients_.all()) {
+    const size_t size = client->activity.input_bytes + client->activity.output_bytes;
+    total += size;
+    if (!client->activity.never_evicted) by_size.emplace_back(size, std::move(client));
+  }
+  std::sort(by_size.begin(), by_size.end());
+  for (; total > limit && !by_size.empty() && by_size.back().first > 0; by_size.pop_back()) {
+    by_size.back().second->kill("its buffers are the largest, and all are past maxmemory-clients");
+    total -= by_size.back().first;
+    ++evicted_;
+  }
 }
 
 void Server::accept(int descriptor, Endpoints endpoints) {
@@ -131,6 +166,7 @@ void Server::accept(int descriptor, Endpoints endpoints) {
 
 void Server::start(Service& service) {
   service_ = &service;
+  evictor_->every(100ms, [this] { evict_clients(); });
   for (const auto& owned : lanes_) {
     Lane& lane = *owned;
     lane.sweeper.every(1s, [&lane] {
@@ -146,7 +182,7 @@ void Server::start(Service& service) {
 void Server::stop() {
   if (!lanes_.front()->thread.joinable()) return;
   stopping_ = true;
-  run_and_wait(loop(0), [this] { listeners_.clear(); });
+  stop_listeners(true);
   for (const auto& lane : lanes_) {
     run_and_wait(lane->loop, [&lane] {
       for (Connection* connection : copy_of(lane->connections)) connection->close({});

@@ -16,6 +16,7 @@ namespace seawall::wire {
 struct Traffic {
   uint64_t connections = 0;
   uint64_t refused = 0;
+  uint64_t evicted = 0;
   uint64_t bytes_in = 0;
   uint64_t bytes_out = 0;
 };
@@ -41,9 +42,10 @@ class Server {
   Traffic traffic() const;
   void reset_traffic();
 
-  /// Before `start`. Port 0 picks a free one, which `port` then tells.
+  /// Before `start`, or from one loop at a time. Port 0 picks a free one, which `port` then tells.
   Status listen(const std::string& host, uint16_t port);
   Status listen_unix(const std::string& path, unsigned mode);
+  void stop_listening_on_tcp() { stop_listeners(false); }
   uint16_t port() const { return port_; }
 
   void start(Service& service);
@@ -57,18 +59,24 @@ class Server {
   struct Lane;
 
   Listener::Accept acceptor();
+  void add(std::unique_ptr<Listener> listener);
+  void stop_listeners(bool unix_too);
+  void evict_clients();
   void accept(int descriptor, Endpoints endpoints);
 
   Settings settings_;
   Users users_;
   std::vector<std::unique_ptr<Lane>> lanes_;
+  std::optional<Timer> evictor_;
   ClientList clients_;
+  std::mutex listeners_mutex_;
   std::vector<std::unique_ptr<Listener>> listeners_;
   Service* service_ = nullptr;
-  uint16_t port_ = 0;
+  Relaxed<uint16_t> port_;
   std::atomic<bool> stopping_ = false;
-  Relaxed<uint64_t> accepted_;
-  Relaxed<uint64_t> refused_;
+  std::atomic<uint64_t> accepted_ = 0;
+  std::atomic<uint64_t> refused_ = 0;
+  Relaxed<uint64_t> evicted_;
   Traffic at_reset_;
 };
 

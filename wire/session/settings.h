@@ -29,6 +29,8 @@ struct Settings {
   Relaxed<size_t> max_clients = 10'000;
   Relaxed<size_t> max_bulk = size_t{512} << 20;
   Relaxed<size_t> max_request = size_t{1} << 30;
+  /// For the waiting input and output of all clients together; 0 is no limit.
+  Relaxed<size_t> max_client_memory = 0;
   Relaxed<int64_t> idle_seconds = 0;
   Relaxed<int64_t> keepalive_seconds = 300;
   Relaxed<int64_t> tcp_backlog = 511;
