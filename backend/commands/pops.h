@@ -29,7 +29,7 @@ template <class T>
 Result<std::optional<Source<T>>> first_source(Context& ctx, Args keys) {
   for (const std::string_view key : ctx.woken_by ? Args(&*ctx.woken_by, 1) : keys)
     if (T* value = TRY(ctx.edit<T>(key))) return Source<T>{key, value};
-  return std::nullopt;
+  return std::optional<Source<T>>();
 }
 
 /// `key... timeout`. `take(ctx, reply, source, end, count)` removes that many elements and writes
