@@ -21,6 +21,7 @@ Family config_commands();
 Family info_commands();
 Family diagnostic_commands();
 Family server_commands();
+Family script_commands();
 
 Family bitmap_commands();
 Family dump_commands();

@@ -12,6 +12,7 @@
 #include "backend/engine/statistics.h"
 #include "backend/messaging/pubsub.h"
 #include "backend/messaging/tracking.h"
+#include "backend/scripting/scripting.h"
 #include "wire/process.h"
 #include "wire/version.h"
 
@@ -87,6 +88,21 @@ void clients_section(Context& ctx, Page& page) {
   page.add("tracking_clients", tracking);
 }
 
+void add_script_memory(Scripting& scripting, Page& page) {
+  auto& [scripts, functions, watchdog] = scripting;
+  page.add_bytes("used_memory_lua", scripts.interpreter().bytes());
+  page.add("used_memory_vm_eval", scripts.interpreter().bytes());
+  page.add("used_memory_scripts_eval", scripts.bytes());
+  page.add("number_of_cached_scripts", scripts.size());
+  page.add("number_of_functions", functions.function_count());
+  page.add("number_of_libraries", functions.library_count());
+  page.add("used_memory_vm_functions", functions.interpreter().bytes());
+  page.add_bytes("used_memory_vm_total",
+                 scripts.interpreter().bytes() + functions.interpreter().bytes());
+  page.add("used_memory_functions", functions.bytes());
+  page.add_bytes("used_memory_scripts", scripts.bytes() + functions.bytes());
+}
+
 void memory_section(Context& ctx, Page& page) {
   const MemoryUse use = memory_use(ctx);
   page.add_bytes("used_memory", use.used);
@@ -95,6 +111,7 @@ void memory_section(Context& ctx, Page& page) {
   page.add("used_memory_startup", use.startup);
   page.add("used_memory_dataset", use.dataset());
   page.add_bytes("total_system_memory", sysconf(_SC_PHYS_PAGES) * getpagesize());
+  add_script_memory(ctx.engine.scripting(), page);
   page.add_bytes("maxmemory", ctx.config.maxmemory);
   page.add("maxmemory_policy", find_directive("maxmemory-policy")->access.get(ctx.config));
   page.add("mem_fragmentation_ratio", fmt::format("{:.2f}", use.fragmentation()));

@@ -10,6 +10,7 @@
 #include "backend/messaging/interests.h"
 #include "backend/messaging/pubsub.h"
 #include "backend/messaging/tracking.h"
+#include "backend/scripting/scripting.h"
 #include "wire/commands/table.h"
 
 namespace seawall::backend {
@@ -29,6 +30,7 @@ Engine::Engine(wire::Server& server, Config config)
       pubsub_(std::make_unique<PubSub>()),
       tracking_(std::make_unique<Tracking>(server)),
       diagnostics_(std::make_unique<Diagnostics>()),
+      scripting_(std::make_unique<Scripting>()),
       gate_(server),
       keyspace_(config_.databases) {
   while (workers_.size() < server.threads()) {

@@ -18,6 +18,7 @@ class Interests;
 class PubSub;
 class Tracking;
 struct LockPlan;
+struct Scripting;
 
 inline bool permits(Enabled setting, const wire::Client& client) {
   return setting == Enabled::yes || (setting == Enabled::local && client.endpoints().is_local);
@@ -90,6 +91,7 @@ class Engine final : public wire::Service {
   PubSub& pubsub() { return *pubsub_; }
   Tracking& tracking() { return *tracking_; }
   Diagnostics& diagnostics() { return *diagnostics_; }
+  Scripting& scripting() { return *scripting_; }
 
  private:
   Context context_for(wire::Client& client);
@@ -119,6 +121,7 @@ class Engine final : public wire::Service {
   std::unique_ptr<PubSub> pubsub_;
   std::unique_ptr<Tracking> tracking_;
   std::unique_ptr<Diagnostics> diagnostics_;
+  std::unique_ptr<Scripting> scripting_;
   Gate gate_;
   Keyspace keyspace_;
   Reclaimer reclaimer_;

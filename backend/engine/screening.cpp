@@ -5,6 +5,7 @@
 #include "backend/engine/session.h"
 #include "backend/engine/worker.h"
 #include "backend/messaging/interests.h"
+#include "backend/scripting/scripting.h"
 #include "wire/commands/table.h"
 
 namespace seawall::backend {
@@ -29,9 +30,9 @@ bool controls_transaction(const wire::Command& command) {
 }
 
 /// The flags of what the request would run: for EXEC, of the queued commands too.
-uint32_t flags_of(Client& client, const wire::Command& command) {
-  if (command.id != command_id("exec")) return command.flags;
-  return command.flags | Session::of(client).transaction.flags;
+uint32_t flags_of(Context& ctx, const Request& request) {
+  if (request.command->id != command_id("exec")) return ctx.engine.scripting().flags_of(request);
+  return request.command->flags | Session::of(ctx.client).transaction.flags;
 }
 
 }  // namespace
@@ -46,7 +47,7 @@ std::optional<Progress> Engine::screen(Context& ctx, const Request& request) {
   // Making room may have evicted a key that this client tracks, which it must hear first.
   client.take_pushes();
   if (pause_.holds_writes(ctx.now) &&
-      (pause_.reads_too || (flags_of(client, command) & (flag::write | flag::may_replicate)))) {
+      (pause_.reads_too || (flags_of(ctx, request) & (flag::write | flag::may_replicate)))) {
     return hold_paused(ctx);
   }
   if (!client.activity.in_transaction() || controls_transaction(command)) return std::nullopt;
@@ -67,8 +68,7 @@ std::string Engine::objection(Context& ctx, const Request& request) {
   }
   if (queuing && command.is(flag::no_multi)) return "ERR Command not allowed inside a transaction";
   // Queuing takes memory too, whatever the command.
-  if (out_of_memory() && !make_room(ctx) &&
-      (queuing || flags_of(client, command) & flag::denyoom)) {
+  if (out_of_memory() && !make_room(ctx) && (queuing || flags_of(ctx, request) & flag::denyoom)) {
     return std::string(out_of_memory_error);
   }
   if (client.activity.subscribed() && client.protocol == wire::Protocol::resp2) {
@@ -95,7 +95,7 @@ void Engine::queue(Client& client, const Request& request) {
   if (transaction.bytes() > Transaction::max_bytes) {
     return reject(client, request, "ERR the transaction is larger than 1 GB");
   }
-  if (!transaction.failed) transaction.add(request);
+  if (!transaction.failed) transaction.add(request, scripting_->flags_of(request));
   ++client.activity.queued;
   client.reply().status("QUEUED");
 }

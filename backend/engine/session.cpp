@@ -2,13 +2,13 @@
 
 namespace seawall::backend {
 
-void Transaction::add(const wire::Request& request) {
+void Transaction::add(const wire::Request& request, uint32_t request_flags) {
   for (const std::string_view word : request.args) {
     bytes_.append(word);
     sizes_.push_back(word.size());
   }
   commands_.push_back({request.command, request.args.size(), request.key_hash});
-  flags |= request.command->flags;
+  flags |= request_flags;
   locks.add(request);
   // A slow command without keys may go through the stripes, and must not meet those held for it.
   const wire::Command& command = *request.command;

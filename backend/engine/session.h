@@ -21,7 +21,7 @@ class Transaction {
   /// Past this many queued bytes a command is refused.
   static constexpr size_t max_bytes = size_t{1} << 30;
 
-  void add(const wire::Request& request);
+  void add(const wire::Request& request, uint32_t request_flags);
   size_t bytes() const { return bytes_.size() + sizes_.size() * sizeof(std::string_view); }
   size_t size() const { return commands_.size(); }
   /// The queued requests, as views that last until the next `add` or `clear`.

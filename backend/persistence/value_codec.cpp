@@ -201,6 +201,16 @@ void write_value(Writer& out, const SortedSet& set) {
   });
 }
 
+void add_footer(std::string& payload) {
+  Writer out(payload);
+  out.little_endian(version, 2);
+  out.little_endian(checksum(payload), 8);
+}
+
+std::string_view without_footer(std::string_view payload) {
+  return payload.substr(0, payload.size() - footer_size);
+}
+
 bool is_intact(std::string_view payload) {
   if (payload.size() < footer_size) return false;
   Reader footer(payload.substr(payload.size() - footer_size));
@@ -209,7 +219,7 @@ bool is_intact(std::string_view payload) {
 }
 
 Result<Value> restore(std::string_view payload, const TypeLimits& limits) {
-  Reader in(payload.substr(0, payload.size() - footer_size));
+  Reader in(without_footer(payload));
   return read_value(in, static_cast<Format>(TRY(in.byte())), limits);
 }
 

@@ -60,6 +60,10 @@ void write_value(Writer& out, const Hash& hash);
 void write_value(Writer& out, const SortedSet& set);
 void write_value(Writer& out, const Stream& stream);
 
+/// The version and the checksum that end a payload.
+void add_footer(std::string& payload);
+std::string_view without_footer(std::string_view payload);
+
 /// A DUMP payload: the format, the value, the version and a checksum.
 template <class T>
 std::string dump(const T& value) {
@@ -67,8 +71,7 @@ std::string dump(const T& value) {
   Writer out(payload);
   out.byte(static_cast<uint8_t>(format_of<T>));
   write_value(out, value);
-  out.little_endian(version, 2);
-  out.little_endian(checksum(payload), 8);
+  add_footer(payload);
   return payload;
 }
 

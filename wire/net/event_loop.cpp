@@ -29,9 +29,18 @@ void EventLoop::run() {
   current_ = nullptr;
 }
 
-void EventLoop::stop() { context_->stop(); }
+void EventLoop::stop() {
+  stopped_ = true;
+  context_->stop();
+}
 
-void EventLoop::poll() { context_->poll(); }
+void EventLoop::poll() {
+  context_->poll();
+  // Asio has not yet counted what the outer handler posted, and may think that no work is left.
+  if (!context_->stopped()) return;
+  context_->restart();
+  if (stopped_) context_->stop();
+}
 
 void EventLoop::post(std::function<void()> task) {
   boost::asio::post(*context_, [this, task = std::move(task)] {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <functional>
@@ -43,6 +44,7 @@ class EventLoop {
 
   size_t index_;
   std::unique_ptr<boost::asio::io_context> context_;
+  std::atomic<bool> stopped_ = false;
   Clock::time_point now_;
   int64_t unix_ms_ = 0;
   Clock::time_point offset_measured_;

@@ -55,6 +55,13 @@ Buffer& Client::discarded() {
   return discarded_;
 }
 
+void Client::release_completions() {
+  loop_.post([self = shared_from_this(), held = std::move(*held_completions_)] {
+    for (const auto& [ticket, reply] : held) self->complete(ticket, reply);
+  });
+  held_completions_.reset();
+}
+
 void Client::push(std::string_view message) {
   bool first = false;
   {

@@ -4,7 +4,9 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "wire/commands/command.h"
 #include "wire/net/event_loop.h"
@@ -105,9 +107,15 @@ class Client : public std::enable_shared_from_this<Client> {
   Ticket defer() { return output_.reserve(muted()); }
   /// Gives a deferred request its reply, once. Harmless if the client has left.
   void complete(Ticket ticket, std::string_view reply) {
+    if (held_completions_) [[unlikely]]
+      return void(held_completions_->emplace_back(ticket, reply));
     output_.complete(ticket, reply);
     output_grew();
   }
+  /// For a request that polls the loop while it writes its reply: `complete` has no effect from
+  /// the first call until that request, having made the second, has ended.
+  void hold_completions() { held_completions_.emplace(); }
+  void release_completions();
   ReplyQueue& output() { return output_; }
 
   /// From any thread: sends a message that answers no request, between two replies.
@@ -161,6 +169,7 @@ class Client : public std::enable_shared_from_this<Client> {
   const Endpoints endpoints_;
   const Clock::time_point created_ = Clock::now();
   Buffer discarded_;
+  std::optional<std::vector<std::pair<Ticket, std::string>>> held_completions_;
 
   /// Guards what other threads touch: these two, and changes of `user_`.
   mutable std::mutex mutex_;

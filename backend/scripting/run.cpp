@@ -1,0 +1,106 @@
+#include "backend/scripting/run.h"
+
+#include "backend/engine/engine.h"
+#include "backend/engine/eviction.h"
+#include "backend/engine/worker.h"
+#include "wire/hash.h"
+#include "wire/session/admission.h"
+
+namespace seawall::backend {
+namespace {
+
+using namespace std::chrono_literals;
+namespace flag = wire::flag;
+
+constexpr const char* killed_error = "ERR Script killed by user with SCRIPT KILL...";
+
+bool is_short_of_memory(Context& ctx) {
+  if (!ctx.engine.out_of_memory()) return false;
+  // Nothing is evicted in the middle of a transaction; EXEC has made what room it could.
+  return ctx.in_transaction ? ctx.config.maxmemory_policy == Policy::noeviction : !make_room(ctx);
+}
+
+Error denial_error(const wire::Denial& denial) {
+  using Reason = wire::Denial::Reason;
+  return fail("ERR The user executing the script can't {}",
+              denial.reason == Reason::command ? "run this command or subcommand"
+              : denial.reason == Reason::key
+                  ? "access at least one of the keys mentioned in the command arguments"
+                  : "publish to the channel mentioned in the command");
+}
+
+}  // namespace
+
+Run::Run(const Context& caller, const wire::Command& command, ScriptKind kind, const Script& script,
+         Watchdog& watchdog)
+    : ctx_(caller),
+      words_(caller.words),
+      kind_(kind),
+      script_(script),
+      watchdog_(watchdog),
+      read_only_(command.is(flag::readonly) || script.flags.no_writes()),
+      short_of_memory_(!script.flags.allows_oom() && is_short_of_memory(ctx_)),
+      started_(caller.worker.loop.now()) {
+  ctx_.in_script = true;
+  watchdog_.begin();
+}
+
+Run::~Run() {
+  if (!busy_) return;
+  watchdog_.end_busy(ctx_.engine);
+  ctx_.client.release_completions();
+}
+
+Status Run::admit(const wire::Request& request) {
+  const wire::Command& command = *request.command;
+  if (!ctx_.engine.serves(command) || (command.subcommands > 0 && request.args.size() > 1)) {
+    return Error("ERR Unknown Redis command called from script");
+  }
+  if (!command.accepts(request.args.size())) {
+    return Error("ERR Wrong number of args calling Redis command from script");
+  }
+  if (command.is(flag::noscript)) return Error("ERR This Redis command is not allowed from script");
+  if (const auto denial = wire::check_access(ctx_.client, request, "lua")) {
+    return denial_error(*denial);
+  }
+  if (read_only_ && command.is(flag::write | flag::may_replicate)) {
+    return Error("ERR Write commands are not allowed from read-only scripts.");
+  }
+  // After its first write a script is let finish, so that it stays atomic.
+  if (short_of_memory_ && command.is(flag::denyoom) && !watchdog_.has_written()) {
+    return Error(out_of_memory_error);
+  }
+  if (command.is(flag::write) && !watchdog_.commit_to_writes()) return Error(killed_error);
+  return {};
+}
+
+Status Run::call(Args words, Reply& out) {
+  const auto request = wire::Request::of(words);
+  if (Status admitted = admit(request); !admitted.ok()) [[unlikely]] {
+    ctx_.worker.count_error(admitted.message(), request.command);
+    return admitted;
+  }
+  // Always anew: Lua may put another key at the address of the last.
+  ctx_.hashed_key = request.command->has_single_key() ? words[1] : std::string_view();
+  ctx_.key_hash = ctx_.hashed_key.empty() ? 0 : hash_key(ctx_.hashed_key);
+  return ctx_.engine.invoke(ctx_, request, out);
+}
+
+const char* Run::check_time() {
+  if (ctx_.engine.server().stopping()) return "ERR the server is shutting down";
+  const auto now = wire::Clock::now();
+  const int64_t threshold = ctx_.config.busy_reply_threshold;
+  if (!busy_ && threshold > 0 && (now - started_) / 1ms >= threshold) {
+    busy_ = true;
+    ctx_.client.hold_completions();
+    watchdog_.declare_busy(ctx_.engine,
+                           {kind_, script_.name, {words_.begin(), words_.end()}, started_});
+  }
+  if (busy_ && now >= next_poll_) {
+    ctx_.worker.loop.poll();
+    next_poll_ = wire::Clock::now() + 200us;
+  }
+  return watchdog_.was_killed() ? killed_error : nullptr;
+}
+
+}  // namespace seawall::backend
