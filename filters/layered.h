@@ -20,6 +20,15 @@ class Layered : public Filter {
   Layered& operator=(const Layered&) = delete;
   ~Layered() override { delete newest_.load(); }
 
+  /// What a new filter would allocate, or SIZE_MAX if that is past `options.max_bytes`.
+  static size_t first_bytes(const FilterOptions& options) {
+    if (options.capacity / 8 > options.max_bytes) return SIZE_MAX;
+    const FilterOptions used = within_bounds(options);
+    const size_t words =
+        Layer::first_shape(used.capacity, used.error_rate * error_share(0)).words();
+    return words > options.max_bytes / sizeof(uint64_t) ? SIZE_MAX : words * sizeof(uint64_t);
+  }
+
   const FilterOptions& options() const { return options_; }
   size_t size() const override { return size_.load(std::memory_order_relaxed); }
   size_t capacity() const override {
@@ -33,11 +42,7 @@ class Layered : public Filter {
   }
 
  protected:
-  explicit Layered(const FilterOptions& options) : options_(options) {
-    options_.capacity = std::max<size_t>(options.capacity, 1);
-    options_.error_rate = std::clamp(options.error_rate, min_error_rate, max_error_rate);
-    grow();
-  }
+  explicit Layered(const FilterOptions& options) : options_(within_bounds(options)) { grow(); }
 
   /// No thread may change `other` meanwhile.
   Layered(const Layered& other)
@@ -93,6 +98,12 @@ class Layered : public Filter {
     Layer layer;
     std::unique_ptr<Node> older;
   };
+
+  static FilterOptions within_bounds(FilterOptions options) {
+    options.capacity = std::max<size_t>(options.capacity, 1);
+    options.error_rate = std::clamp(options.error_rate, min_error_rate, max_error_rate);
+    return options;
+  }
 
   /// The shares of all layers, however many, sum to less than 1.
   static double error_share(size_t index) {

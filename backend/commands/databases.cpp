@@ -45,7 +45,8 @@ Outcome scan(Context& ctx, Arguments args, Reply& out) {
   const uint64_t cursor = TRY(parse_cursor(args.next()));
   ScanPage page = TRY(ScanPage::parse(args, out, true));
   const auto visit = [&](const Entry* entry) {
-    const bool wanted = !page.type() || wire::is_word(*page.type(), entry->type_name());
+    const bool wanted =
+        !page.type() || wire::is_word(*page.type(), wire::lower(entry->type_name()));
     if (!wanted || entry->deadline() < ctx.now) return page.skip();
     page.add(entry->key());
   };

@@ -4,13 +4,14 @@
 namespace seawall::backend {
 namespace {
 
-std::string payload_of(const Entry& entry) {
+Result<std::string> payload_of(const Entry& entry) {
   switch (entry.type()) {
     case Type::list: return rdb::dump(entry.as<List>());
     case Type::set: return rdb::dump(entry.as<Set>());
     case Type::sorted_set: return rdb::dump(entry.as<SortedSet>());
     case Type::hash: return rdb::dump(entry.as<Hash>());
     case Type::stream: return rdb::dump(entry.as<Stream>());
+    case Type::filter: return Error("ERR DUMP does not support bloom and cuckoo filters");
     case Type::string:
     case Type::long_string: break;
   }
@@ -19,7 +20,7 @@ std::string payload_of(const Entry& entry) {
 
 Outcome dump(Context& ctx, Arguments args, Reply& out) {
   const Entry* entry = ctx.find(args[1]);
-  entry != nullptr ? out.bulk(payload_of(*entry)) : out.null();
+  entry != nullptr ? out.bulk(TRY(payload_of(*entry))) : out.null();
   return done;
 }
 

@@ -25,6 +25,7 @@ Family script_commands();
 
 Family bitmap_commands();
 Family dump_commands();
+Family filter_commands();
 Family geo_commands();
 Family hash_commands();
 Family hyperloglog_commands();

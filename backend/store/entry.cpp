@@ -4,6 +4,7 @@
 #include <array>
 #include <memory>
 
+#include "backend/types/filter.h"
 #include "backend/types/hash.h"
 #include "backend/types/list.h"
 #include "backend/types/set.h"
@@ -26,6 +27,7 @@ auto with_object(const Entry& held, Visit visit) {
     case Type::sorted_set: return visit(entry.as<SortedSet>());
     case Type::hash: return visit(entry.as<Hash>());
     case Type::stream: return visit(entry.as<Stream>());
+    case Type::filter: return visit(entry.as<Filter>());
     default: return visit(entry.as<LongString>());
   }
 }
@@ -118,7 +120,7 @@ Entry* Entry::reshape_string(size_t size, Deadline deadline) {
 
 std::string_view Entry::type_name() const {
   constexpr std::array names{"string", "string", "list", "set", "zset", "hash", "stream"};
-  return names.at(type_);
+  return is<Filter>() ? as<Filter>().type_name() : names.at(type_);
 }
 
 std::string_view Entry::encoding() const {

@@ -10,10 +10,11 @@ class Set;
 class SortedSet;
 class Hash;
 class Stream;
+class Filter;
 
 /// What an entry holds. A `string` is short and stands in the entry as bytes; each of the others
 /// is an object there, of the class with the same name. `with_object` in entry.cpp lists them too.
-enum class Type : uint8_t { string, long_string, list, set, sorted_set, hash, stream };
+enum class Type : uint8_t { string, long_string, list, set, sorted_set, hash, stream, filter };
 
 template <class T>
 extern const Type type_of;
@@ -29,5 +30,7 @@ template <>
 inline constexpr Type type_of<Hash> = Type::hash;
 template <>
 inline constexpr Type type_of<Stream> = Type::stream;
+template <>
+inline constexpr Type type_of<Filter> = Type::filter;
 
 }  // namespace seawall::backend
