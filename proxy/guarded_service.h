@@ -20,6 +20,9 @@ class GuardedService final : public wire::Service, public UpstreamObserver {
   void prepare(wire::Client& client, std::span<wire::Request> requests) override {
     upstream_.prepare(client, requests);
   }
+  void prefetch(wire::Client& client, std::span<wire::Request> requests, int step) override {
+    upstream_.prefetch(client, requests, step);
+  }
   wire::Progress execute(wire::Client& client, const wire::Request& request) override;
   void reject(wire::Client& client, const wire::Request& request, std::string_view error) override {
     upstream_.reject(client, request, error);

@@ -18,6 +18,8 @@ struct Request {
   std::string_view raw;
   /// `hash_key(args[1])` if the service worked that out while preparing the batch, or else 0.
   uint64_t key_hash = 0;
+  /// The service's note from one step of prefetching to the next.
+  bool wants_prefetch = false;
 
   static Request of(Args args) { return {.command = &find_command(args), .args = args}; }
 };

@@ -22,6 +22,10 @@ using wire::Progress;
 using wire::Request;
 namespace flag = wire::flag;
 
+constexpr uint32_t collection_categories = wire::category::hash | wire::category::list |
+                                           wire::category::set | wire::category::sortedset |
+                                           wire::category::geo;
+
 Engine::Engine(wire::Server& server, Config config)
     : server_(server),
       config_(std::move(config)),
@@ -55,22 +59,40 @@ inline Context Engine::context_for(Client& client) {
           .alone = gate_.is_solo()};
 }
 
-// Two rounds of loads that overlap, in place of two misses a request that do not.
-void Engine::prepare(Client& client, std::span<Request> requests) {
-  const uint32_t db = client.db;
+void Engine::prepare(Client& /*client*/, std::span<Request> requests) {
   for (Request& request : requests) {
     if (request.command->keys[0].first != 1 || request.args.size() < 2) continue;
     if (request.key_hash == 0) request.key_hash = hash_key(request.args[1]);
-    keyspace_.table_for(db, request.key_hash).entries().prefetch_bucket(request.key_hash);
+  }
+}
+
+// Buckets, then entries or the buckets that they overflow into, then the entries found there or the
+// bodies of collections. A load that misses the TLB holds up all that follows it, so the loops are
+// kept tight: only then do the misses overlap.
+void Engine::prefetch(Client& client, std::span<Request> requests, int step) {
+  const uint32_t db = client.db;
+  if (step == 0) {
+    for (const Request& request : requests) {
+      keyspace_.table_for(db, request.key_hash).entries().prefetch_bucket(request.key_hash);
+    }
+    return;
   }
   const size_t thread = client.loop().index();
   if (!gate_.try_enter(thread)) return;
-  for (const Request& request : requests) {
+  const bool solo = gate_.is_solo();
+  for (Request& request : requests) {
     const uint64_t hash = request.key_hash;
+    if (hash == 0 || (step == 2 && !request.wants_prefetch)) continue;
     SpinLock& lock = keyspace_.lock(Keyspace::stripe_of(hash));
-    if (hash == 0 || !(gate_.is_solo() || lock.try_lock())) continue;
-    keyspace_.table_for(db, hash).prefetch_entry(hash);
-    if (!gate_.is_solo()) lock.unlock();
+    if (!solo && !lock.try_lock()) continue;
+    const Table& table = keyspace_.table_for(db, hash);
+    const bool is_collection = request.command->categories & collection_categories;
+    if (step == 1) {
+      request.wants_prefetch = !table.prefetch_entry(hash) || is_collection;
+    } else {
+      table.prefetch_value(hash, is_collection);
+    }
+    if (!solo) lock.unlock();
   }
   gate_.leave(thread);
 }

@@ -47,6 +47,7 @@ class Engine final : public wire::Service {
 
   bool serves(const wire::Command& command) const override { return handlers_[command.id]; }
   void prepare(wire::Client& client, std::span<wire::Request> requests) override;
+  void prefetch(wire::Client& client, std::span<wire::Request> requests, int step) override;
   wire::Progress execute(wire::Client& client, const wire::Request& request) override;
   void reject(wire::Client& client, const wire::Request& request, std::string_view error) override;
   void end_batch(wire::Client& client) override;

@@ -74,6 +74,13 @@ class alignas(8) Entry {
     return {all.data(), all.size()};
   }
 
+  /// An object's first word, which in a collection points to its members. Only for prefetching.
+  const void* body_hint() const {
+    const void* pointer = nullptr;
+    std::memcpy(static_cast<void*>(&pointer), object(), sizeof pointer);
+    return pointer;
+  }
+
   template <class T>
   bool is() const {
     return type() == type_of<T>;

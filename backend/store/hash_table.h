@@ -119,6 +119,15 @@ class HashTable : public BucketTable {
     return place.bucket ? cast(place.bucket->node(place.slot)) : nullptr;
   }
 
+  /// The same, but it looks into one bucket only; `overflow` is the next, if there is one.
+  const Node* guess_near(uint64_t hash, const Bucket*& overflow) const {
+    const Bucket* bucket = home(position_of(hash));
+    if (!bucket) return nullptr;
+    overflow = bucket->child();
+    const unsigned matches = bucket->matches(Bucket::tag_of(hash));
+    return matches ? cast(bucket->node(std::countr_zero(matches))) : nullptr;
+  }
+
   /// Null in an empty table.
   Node* random() const { return cast(pick()); }
 

@@ -25,12 +25,21 @@ class alignas(64) Table {
   /// No entry expires before this.
   Deadline earliest() const { return earliest_; }
 
-  /// Starts to load the entry that `hash` most likely names, with the start of its value.
-  void prefetch_entry(uint64_t hash) const {
-    const auto* entry = reinterpret_cast<const char*>(entries_.guess(hash));
+  /// Starts to load the entry that `hash` most likely names. If that takes a further bucket, starts
+  /// to load that one instead and returns false.
+  bool prefetch_entry(uint64_t hash) const {
+    const Bucket* overflow = nullptr;
+    const Entry* entry = entries_.guess_near(hash, overflow);
+    prefetch_lines(entry ? static_cast<const void*>(entry) : overflow,
+                   entry ? 2 : overflow != nullptr);
+    return entry || !overflow;
+  }
+  /// Goes a step further: to the entry behind a further bucket, or to a collection's first bytes.
+  void prefetch_value(uint64_t hash, bool of_collection) const {
+    const Entry* entry = entries_.guess(hash);
     if (!entry) return;
-    __builtin_prefetch(entry);
-    __builtin_prefetch(entry + 64);
+    const bool has_body = of_collection && !entry->is_string();
+    prefetch_lines(has_body ? entry->body_hint() : entry, has_body ? 4 : 2);
   }
 
   void insert(Entry* entry, uint64_t hash);
@@ -50,6 +59,10 @@ class alignas(64) Table {
   uint32_t skip_to_deadlines(uint32_t position) const;
 
  private:
+  static void prefetch_lines(const void* start, int lines) {
+    for (int line = 0; line < lines; ++line)
+      __builtin_prefetch(static_cast<const char*>(start) + 64 * line);
+  }
   uint64_t zone_width() const { return BucketTable::positions >> zone_bits_; }
   void note_deadline(uint64_t hash, Deadline old, Deadline deadline) {
     expiring_ += (deadline != never) - (old != never);

@@ -50,6 +50,9 @@ class Embedded final : public Upstream, public backend::KeyObserver {
   void prepare(Client& client, std::span<Request> requests) override {
     engine_.prepare(client, requests);
   }
+  void prefetch(Client& client, std::span<Request> requests, int step) override {
+    engine_.prefetch(client, requests, step);
+  }
   Progress execute(Client& client, const Request& request) override {
     return engine_.execute(client, request);
   }

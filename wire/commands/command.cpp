@@ -1,5 +1,7 @@
 #include "wire/commands/command.h"
 
+#include <algorithm>
+
 #include "wire/commands/table.h"
 #include "wire/text.h"
 
@@ -15,17 +17,20 @@ class NameIndex {
       const uint64_t head = head_of(command.name);
       size_t at = slot_of(head);
       while (slots_[at].id != unknown_command_id) at = (at + 1) % slot_count;
-      slots_[at] = {head, command.id};
+      slots_[at] = {head, command.id, static_cast<uint32_t>(command.name.size())};
     }
   }
 
   const Command& find(std::string_view name) const {
     const uint64_t head = head_of(name);
     for (size_t at = slot_of(head);; at = (at + 1) % slot_count) {
-      const Command& command = command_table[slots_[at].id];
-      if (slots_[at].id == unknown_command_id) return command;
-      if (slots_[at].head != head || command.name.size() != name.size()) continue;
-      if (name.size() <= sizeof head || is_word(name, command.name)) return command;
+      const Slot& slot = slots_[at];
+      const Command& command = command_table[slot.id];
+      if (slot.head == head && slot.size == name.size() &&
+          (name.size() <= sizeof head || is_word(name, command.name))) [[likely]] {
+        return command;
+      }
+      if (slot.id == unknown_command_id) return command;
     }
   }
 
@@ -33,13 +38,16 @@ class NameIndex {
   static constexpr int slot_bits = 10;
   static constexpr size_t slot_count = size_t{1} << slot_bits;
 
-  /// The first eight letters, in lower case.
+  /// The first eight letters, turned to lower case all at once.
   static constexpr uint64_t head_of(std::string_view name) {
+    constexpr uint64_t ones = 0x0101010101010101;
     uint64_t head = 0;
-    for (const char letter : name.substr(0, sizeof head)) {
-      head = head << 8 | static_cast<uint8_t>(to_lower(letter));
+    for (size_t at = 0; at < std::min(name.size(), sizeof head); ++at) {
+      head = head << 8 | static_cast<uint8_t>(name[at]);
     }
-    return head;
+    const uint64_t ascii = head & 0x7f * ones;
+    const uint64_t capitals = (ascii + (0x80 - 'A') * ones) & ~(ascii + (0x7f - 'Z') * ones);
+    return head | (capitals & 0x80 * ones) >> 2;
   }
   static constexpr size_t slot_of(uint64_t head) {
     return head * 0x9e3779b97f4a7c15 >> (64 - slot_bits);
@@ -48,6 +56,7 @@ class NameIndex {
   struct Slot {
     uint64_t head = 0;
     uint16_t id = unknown_command_id;
+    uint32_t size = 0;
   };
   std::array<Slot, slot_count> slots_{};
 };

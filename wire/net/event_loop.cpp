@@ -35,6 +35,7 @@ void EventLoop::stop() {
 }
 
 void EventLoop::poll() {
+  if (before_poll) before_poll();
   context_->poll();
   // Asio has not yet counted what the outer handler posted, and may think that no work is left.
   if (!context_->stopped()) return;

@@ -29,6 +29,8 @@ class EventLoop {
   void stop();
   /// Runs the handlers that are ready, from within a handler that is taking very long.
   void poll();
+  /// What `poll` does first: the work that the long handler was going to do next.
+  std::function<void()> before_poll;
   /// Runs `task` on this loop, after what is ready now. Tasks from one thread keep their order.
   void post(std::function<void()> task);
 

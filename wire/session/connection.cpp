@@ -44,7 +44,7 @@ void Connection::on_read(Socket::Read result, size_t bytes) {
     if (read_filled_input_ && wanted_input_capacity_ < largest_read) wanted_input_capacity_ *= 2;
     lane_.bytes_in += bytes;
     starved_ = false;
-    activity.last_active = loop().refresh_time();
+    return lane_.run_soon(self());
   }
   advance();
 }
@@ -88,9 +88,13 @@ void Connection::deliver_pushes() {
 }
 
 void Connection::advance() {
+  run();
+  settle();
+}
+
+void Connection::settle() {
   // A busy script polls the loop, so an event can come while this connection runs a request.
   if (running_ || closed()) return;
-  if (!starved_ && may_run()) run_requests();
   flush();
   if (closed()) return;
   // Like Redis, take the end of input from a blocked client as a hang-up.
@@ -112,41 +116,55 @@ bool Connection::may_run() const {
          output_.reserved() < Settings::max_deferred;
 }
 
-void Connection::run_requests() {
-  auto& spares = lane_.spare_batches;
-  if (spares.empty()) spares.push_back(std::make_unique<Batch>());
-  std::unique_ptr<Batch> batch = std::move(spares.back());
-  spares.pop_back();
-  running_ = true;
-  for (int turn = 0; turn < batches_a_turn && !starved_; ++turn) {
-    const auto outcome =
-        parser_.parse(backlog(), {server().settings().max_bulk, authenticated()}, *batch);
-    consumed_ += outcome.skipped;
-    if (!outcome.error.empty()) {
-      reply().error("ERR Protocol error: " + outcome.error);
-      quitting_ = true;
-      break;
-    }
-    const bool more = !batch->requests().empty() || outcome.skipped > 0;
-    const bool finished = run_batch(*batch);
-    starved_ = !more || backlog().empty();
-    if (!finished) break;
+void Connection::look_ahead() {
+  activity.last_active = loop().now();
+  if (!batch_ && !running_ && !starved_ && may_run()) parse_batch();
+}
+
+void Connection::prefetch(int step) {
+  if (batch_ && authenticated()) service_.prefetch(*this, batch_->requests(), step);
+}
+
+void Connection::parse_batch() {
+  batch_ = lane_.take_batch();
+  const auto outcome =
+      parser_.parse(backlog(), {server().settings().max_bulk, authenticated()}, *batch_);
+  consumed_ += outcome.skipped;
+  starved_ = batch_->requests().empty() && outcome.skipped == 0;
+  if (!outcome.error.empty()) {
+    reply().error("ERR Protocol error: " + outcome.error);
+    quitting_ = true;
   }
+  if (authenticated()) service_.prepare(*this, batch_->requests());
+}
+
+void Connection::run() {
+  if (running_ || (!batch_ && (starved_ || !may_run()))) return;
+  running_ = true;
+  for (int turn = 0; turn < batches_a_turn && !starved_ && may_run(); ++turn) {
+    if (!batch_) {
+      parse_batch();
+      for (int step = 0; step < Service::prefetch_steps; ++step) prefetch(step);
+    }
+    run_batch();
+    lane_.give_back(std::move(batch_));
+    starved_ = starved_ || backlog().empty();
+  }
+  if (batch_) lane_.give_back(std::move(batch_));
   service_.end_batch(*this);
   take_pushes();
   running_ = false;
-  spares.push_back(std::move(batch));
   if (release_after_running_) release();
 }
 
-bool Connection::run_batch(Batch& batch) {
+void Connection::run_batch() {
+  Batch& batch = *batch_;
   const std::span<Request> requests = batch.requests();
   const size_t start = consumed_;
-  if (requests.size() > 1 && authenticated()) service_.prepare(*this, requests);
   for (size_t index = 0; index < requests.size(); ++index) {
     const Progress progress = dispatch(requests[index]);
     if (progress != Progress::done) progress_ = progress;
-    if (progress == Progress::stalled) return false;
+    if (progress == Progress::stalled) return;
     consumed_ = start + batch.end_of(index);
     if (replies != Replies::on && replies != Replies::off) [[unlikely]] {
       replies = replies == Replies::skip_next ? Replies::skip : Replies::on;
@@ -154,9 +172,8 @@ bool Connection::run_batch(Batch& batch) {
     take_pushes();
     if (output_.tail().size() >= output_block) [[unlikely]]
       flush();
-    if (!may_run()) return false;
+    if (!may_run()) return;
   }
-  return true;
 }
 
 Progress Connection::dispatch(const Request& request) {

@@ -24,6 +24,13 @@ class Connection final : public Client, public Socket::Observer {
   void sweep();
   void flush_deferred();
 
+  /// The steps by which a Lane serves new input: parse a batch, prefetch for it, run all that may
+  /// run, then send and read on.
+  void look_ahead();
+  void prefetch(int step);
+  void run();
+  void settle();
+
   int descriptor() const override { return socket_.descriptor(); }
   bool pipeline_continues() const override { return read_filled_input_ || !backlog().empty(); }
   void resume() override;
@@ -36,11 +43,10 @@ class Connection final : public Client, public Socket::Observer {
   void output_grew() override;
   void deliver_pushes() override;
 
-  /// Does all that can be done now; every event ends in this.
+  /// Does all that can be done now.
   void advance();
-  void run_requests();
-  /// Returns whether the batch ran to its end.
-  bool run_batch(Batch& batch);
+  void parse_batch();
+  void run_batch();
   Progress dispatch(const Request& request);
   bool may_run() const;
   void flush();
@@ -61,6 +67,8 @@ class Connection final : public Client, public Socket::Observer {
   Buffer input_;
   size_t consumed_ = 0;
   RequestParser parser_;
+  /// Parsed, and not yet run.
+  std::unique_ptr<Batch> batch_;
   /// Anything but `done` lasts until `resume`.
   Progress progress_ = Progress::done;
   /// Whether the backlog has no whole request.

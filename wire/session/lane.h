@@ -14,11 +14,21 @@ namespace seawall::wire {
 class Connection;
 
 /// One thread of a server, and what its connections share.
-struct alignas(64) Server::Lane {
-  explicit Lane(size_t index) : loop(index) {}
+///
+/// Connections that have input are served in groups, a step at a time: all are parsed and
+/// prefetched for, then all run, then all send. Their cache misses overlap, and the code of each
+/// step stays warm, where a system call between every two would push it out.
+class alignas(64) Server::Lane {
+ public:
+  explicit Lane(size_t index);
 
+  /// Serves the connection's new input, with that of the others that are ready now.
+  void run_soon(std::shared_ptr<Connection> connection);
   /// Sends the connection's output once the handlers that are ready now have all added theirs.
   void flush_soon(std::shared_ptr<Connection> connection);
+
+  std::unique_ptr<Batch> take_batch();
+  void give_back(std::unique_ptr<Batch> batch) { spare_batches_.push_back(std::move(batch)); }
 
   EventLoop loop;
   Timer sweeper{loop};
@@ -26,12 +36,18 @@ struct alignas(64) Server::Lane {
   std::unordered_set<Connection*> connections;
   /// Also counts those on their way from the listener.
   std::atomic<size_t> load = 0;
-  /// More than one is needed only while a busy script polls the loop.
-  std::vector<std::unique_ptr<Batch>> spare_batches;
-  std::vector<std::shared_ptr<Connection>> unflushed;
-  std::vector<std::shared_ptr<Connection>> flushing;
   Relaxed<uint64_t> bytes_in;
   Relaxed<uint64_t> bytes_out;
+
+ private:
+  void run_group();
+
+  std::vector<std::shared_ptr<Connection>> group_;
+  size_t ran_ = 0;
+  bool group_posted_ = false;
+  std::vector<std::unique_ptr<Batch>> spare_batches_;
+  std::vector<std::shared_ptr<Connection>> unflushed_;
+  std::vector<std::shared_ptr<Connection>> flushing_;
 };
 
 }  // namespace seawall::wire

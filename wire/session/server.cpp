@@ -50,16 +50,6 @@ void run_and_wait(EventLoop& loop, const std::function<void()>& task) {
 
 }  // namespace
 
-void Server::Lane::flush_soon(std::shared_ptr<Connection> connection) {
-  unflushed.push_back(std::move(connection));
-  if (unflushed.size() > 1) return;
-  loop.post([this] {
-    flushing.swap(unflushed);
-    for (const auto& waiting : flushing) waiting->flush_deferred();
-    flushing.clear();
-  });
-}
-
 Server::Server(size_t threads) : lanes_(threads > 0 ? threads : usable_cores()) {
   for (size_t index = 0; index < lanes_.size(); ++index)
     lanes_[index] = std::make_unique<Lane>(index);

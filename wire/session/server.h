@@ -56,7 +56,7 @@ class Server {
 
  private:
   friend class Connection;
-  struct Lane;
+  class Lane;
 
   Listener::Accept acceptor();
   void add(std::unique_ptr<Listener> listener);

@@ -26,8 +26,12 @@ class Service {
   /// Whether COMMAND lists it.
   virtual bool serves(const Command& command) const = 0;
 
-  /// A look ahead at requests that may run next, to prefetch for them. Nothing is checked yet.
+  /// A look ahead at requests that may run next, to hash their keys. Nothing is checked yet.
   virtual void prepare(Client& client, std::span<Request> requests) = 0;
+  /// Further looks at the same requests, for `step` from 0 to below `prefetch_steps`, each once
+  /// what the one before asked for has had time to arrive.
+  virtual void prefetch(Client& /*client*/, std::span<Request> /*requests*/, int /*step*/) {}
+  static constexpr int prefetch_steps = 3;
   /// The request has the right arity and the client may run it. It may be unknown to the table.
   virtual Progress execute(Client& client, const Request& request) = 0;
   /// Answers a request that may not run with `error`; a transaction under way must then fail.

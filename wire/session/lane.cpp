@@ -1,0 +1,61 @@
+#include "wire/session/lane.h"
+
+#include "wire/session/connection.h"
+
+namespace seawall::wire {
+namespace {
+
+/// Few enough that the first of them is answered soon, and what is prefetched stays in the cache.
+constexpr size_t group_size = 16;
+
+}  // namespace
+
+Server::Lane::Lane(size_t index) : loop(index) {
+  loop.before_poll = [this] { run_group(); };
+}
+
+void Server::Lane::run_soon(std::shared_ptr<Connection> connection) {
+  group_.push_back(std::move(connection));
+  if (group_.size() >= group_size || connections.size() == 1) return run_group();
+  if (std::exchange(group_posted_, true)) return;
+  loop.post([this] {
+    group_posted_ = false;
+    run_group();
+  });
+}
+
+// A busy script enters this again from within `run`, so progress is kept in members.
+void Server::Lane::run_group() {
+  loop.refresh_time();
+  const auto waiting = std::span(group_).subspan(ran_);
+  for (const auto& connection : waiting) connection->look_ahead();
+  for (int step = 0; step < Service::prefetch_steps; ++step) {
+    for (const auto& connection : waiting) connection->prefetch(step);
+  }
+  while (ran_ < group_.size()) {
+    const std::shared_ptr<Connection> connection = group_[ran_++];
+    connection->run();
+  }
+  for (const auto& connection : group_) connection->settle();
+  group_.clear();
+  ran_ = 0;
+}
+
+std::unique_ptr<Batch> Server::Lane::take_batch() {
+  if (spare_batches_.empty()) return std::make_unique<Batch>();
+  std::unique_ptr<Batch> batch = std::move(spare_batches_.back());
+  spare_batches_.pop_back();
+  return batch;
+}
+
+void Server::Lane::flush_soon(std::shared_ptr<Connection> connection) {
+  unflushed_.push_back(std::move(connection));
+  if (unflushed_.size() > 1) return;
+  loop.post([this] {
+    flushing_.swap(unflushed_);
+    for (const auto& waiting : flushing_) waiting->flush_deferred();
+    flushing_.clear();
+  });
+}
+
+}  // namespace seawall::wire
