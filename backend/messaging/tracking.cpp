@@ -154,12 +154,17 @@ Tracking::Sizes Tracking::sizes() const {
 
 void track_reads(Context& ctx, const wire::Request& request) {
   const wire::Command& command = *request.command;
-  // A script's keys are tracked as its own commands read them.
-  if (!command.is(wire::flag::readonly) || command.is(wire::flag::no_mandatory_keys)) return;
+  // A script's keys are tracked only once one of its own commands reads.
+  if (command.is(wire::flag::readonly) && !command.is(wire::flag::no_mandatory_keys)) {
+    track_keys(ctx, request);
+  }
+}
+
+void track_keys(Context& ctx, const wire::Request& request) {
   const std::shared_ptr<Tracker>& tracker = Session::of(ctx.client).tracker;
   if (tracker->mode == Tracker::Mode::broadcast) return;
   if ((tracker->mode == Tracker::Mode::opt_in) != tracker->excepted) return;
-  wire::for_each_key(command, request.args, [&](size_t index, uint16_t) {
+  wire::for_each_key(*request.command, request.args, [&](size_t index, uint16_t) {
     ctx.engine.tracking().remember(ctx.engine.interests(), tracker, request.args[index]);
   });
 }

@@ -90,6 +90,8 @@ class Tracking {
 
 /// After a command of a tracking client, with its keys still locked.
 void track_reads(Context& ctx, const wire::Request& request);
+/// The same, whatever the command does with them.
+void track_keys(Context& ctx, const wire::Request& request);
 /// After a request of a tracking client: CLIENT CACHING holds for one command or transaction.
 void end_caching_choice(wire::Client& client, const wire::Command& command);
 

@@ -3,6 +3,7 @@
 #include "backend/engine/engine.h"
 #include "backend/engine/eviction.h"
 #include "backend/engine/worker.h"
+#include "backend/messaging/tracking.h"
 #include "wire/hash.h"
 #include "wire/session/admission.h"
 
@@ -34,7 +35,7 @@ Error denial_error(const wire::Denial& denial) {
 Run::Run(const Context& caller, const wire::Command& command, ScriptKind kind, const Script& script,
          Watchdog& watchdog)
     : ctx_(caller),
-      words_(caller.words),
+      request_{.command = &command, .args = caller.words},
       kind_(kind),
       script_(script),
       watchdog_(watchdog),
@@ -80,6 +81,11 @@ Status Run::call(Args words, Reply& out) {
     ctx_.worker.count_error(admitted.message(), request.command);
     return admitted;
   }
+  // As in Redis, a reply may depend on any key that the script was given.
+  if (ctx_.client.activity.tracking && request.command->is(flag::readonly) &&
+      !std::exchange(tracked_, true)) {
+    track_keys(ctx_, request_);
+  }
   // Always anew: Lua may put another key at the address of the last.
   ctx_.hashed_key = request.command->has_single_key() ? words[1] : std::string_view();
   ctx_.key_hash = ctx_.hashed_key.empty() ? 0 : hash_key(ctx_.hashed_key);
@@ -93,8 +99,8 @@ const char* Run::check_time() {
   if (!busy_ && threshold > 0 && (now - started_) / 1ms >= threshold) {
     busy_ = true;
     ctx_.client.hold_completions();
-    watchdog_.declare_busy(ctx_.engine,
-                           {kind_, script_.name, {words_.begin(), words_.end()}, started_});
+    watchdog_.declare_busy(
+        ctx_.engine, {kind_, script_.name, {request_.args.begin(), request_.args.end()}, started_});
   }
   if (busy_ && now >= next_poll_) {
     ctx_.worker.loop.poll();

@@ -29,13 +29,14 @@ class Run {
 
   /// A copy, which keeps SELECT within the script.
   Context ctx_;
-  Args words_;
+  wire::Request request_;
   ScriptKind kind_;
   const Script& script_;
   Watchdog& watchdog_;
   bool read_only_;
   bool short_of_memory_;
   bool busy_ = false;
+  bool tracked_ = false;
   wire::Clock::time_point started_;
   wire::Clock::time_point next_poll_;
 };

@@ -28,12 +28,13 @@ class ScriptThreads : public testing::TestWithParam<int> {
 INSTANTIATE_TEST_SUITE_P(Threads, ScriptThreads, testing::Values(1, 4));
 
 TEST_P(ScriptThreads, NoLoopOutlivesScriptKill) {
-  for (const char* source :
-       {"while true do end", "while true do pcall(function() while true do end end) end",
-        "local function spin() while true do end end while true do xpcall(spin, spin) end",
-        "while true do coroutine.resume(coroutine.create(function() while true do end end)) end",
-        "local function f(n) if n > 0 then for i = 1, 9 do coroutine.resume(coroutine.create(f), "
-        "n - 1) end end end f(40)"}) {
+  for (
+      const char* source :
+      {"while true do end", "while true do pcall(function() while true do end end) end",
+       "local function spin() while true do end end while true do xpcall(spin, spin) end",
+       "while true do coroutine.resume(coroutine.create(function() while true do end end)) end",
+       R"lua(local function f(n) if n > 0 then for i = 1, 9 do coroutine.resume(coroutine.create(f),
+        n - 1) end end end f(40))lua"}) {
     start_busy({"EVAL", source, "0"});
     runner_.send({"PING"});
     EXPECT_THAT(other_.run({"FUNCTION", "KILL"}).text, StartsWith("BUSY"));

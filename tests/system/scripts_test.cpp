@@ -30,8 +30,8 @@ void expect_same_as_redis(const std::vector<Command>& commands) {
 }
 
 void expect_scripts_same_as_redis(const std::vector<std::string>& sources) {
-  std::vector<Command> commands;
-  for (const std::string& source : sources) commands.push_back(eval(source));
+  std::vector<Command> commands(sources.size());
+  std::transform(sources.begin(), sources.end(), commands.begin(), eval);
   expect_same_as_redis(commands);
 }
 
@@ -41,10 +41,10 @@ TEST(Scripts, ConvertValuesAsRedisDoes) {
       "redis.setresp(3) return {true, false, redis.call('get', 'none')}",
       "return {{ok='a\\r\\nb'}, {err='X y'}, {double=1.5}, {big_number='12'}, type}",
       "return {{map={a=1}}, {set={a=true}}, {verbatim_string={format='md', string='x'}}}",
-      "for _, n in ipairs{0, -7, 0.1, 1e15, 2^53, 1e17, -1e300} do redis.call('rpush', 'l', n) end "
-      "return redis.call('lrange', 'l', 0, -1)",
-      "redis.call('hset', 'h', 'f', 'v') redis.call('zadd', 'z', 1.5, 'm') redis.setresp(3) "
-      "return {redis.call('hgetall', 'h').map.f, tostring(redis.call('zscore', 'z', 'm').double)}",
+      R"lua(for _, n in ipairs{0, -7, 0.1, 1e15, 2^53, 1e17, -1e300} do redis.call('rpush', 'l', n) end
+      return redis.call('lrange', 'l', 0, -1))lua",
+      R"lua(redis.call('hset', 'h', 'f', 'v') redis.call('zadd', 'z', 1.5, 'm') redis.setresp(3)
+      return {redis.call('hgetall', 'h').map.f, tostring(redis.call('zscore', 'z', 'm').double)})lua",
       "redis.call('sadd', 's', 'm') redis.setresp(3) return redis.call('smembers', 's')",
       "redis.setresp(3) return redis.call('info', 'cluster').verbatim_string.format",
       "redis.call('select', 3) redis.call('set', 'k', 3) return redis.call('get', 'k')",
@@ -83,15 +83,15 @@ TEST(Scripts, HaveRedissLibraries) {
   expect_scripts_same_as_redis({
       "return cjson.encode(cjson.decode('[1.25,null,\"é\\\\n\",{\"a\":[]}]'))",
       "return {bit.tohex(255, -4), bit.tohex(-1), bit.bxor(5, 3), ('x'):rep(3)}",
-      "local all = {} for power = 0, 64 do for step = -1, 1 do for sign = -1, 1, 2 do "
-      "local bytes = cmsgpack.pack(sign * 2^power + step) table.insert(all, bytes) "
-      "table.insert(all, string.format('%.17g', cmsgpack.unpack(bytes))) end end end return all",
+      R"lua(local all = {} for power = 0, 64 do for step = -1, 1 do for sign = -1, 1, 2 do
+      local bytes = cmsgpack.pack(sign * 2^power + step) table.insert(all, bytes)
+      table.insert(all, string.format('%.17g', cmsgpack.unpack(bytes))) end end end return all)lua",
       "return cmsgpack.pack(0.5, 0.1, 1/0, '', ('x'):rep(40), {}, {1, {a=true}}, {[2]=1}, nil)",
       "return {cmsgpack.unpack_limit(cmsgpack.pack({1, 'a'}, 2, 3), 2)}",
       "return {pcall(cmsgpack.unpack, '\\146\\1')}",
       "return {pcall(cmsgpack.unpack, '\\205\\1')}",
-      "return struct.pack('>bBhHi3I<lfd!4 bi sc2c0x', -1, 2, -3, 4, -5, 6, -7, 0.5, 0.1, 1, 2, "
-      "'s', 'abc', 'de')",
+      R"lua(return struct.pack('>bBhHi3I<lfd!4 bi sc2c0x', -1, 2, -3, 4, -5, 6, -7, 0.5, 0.1, 1, 2,
+      's', 'abc', 'de'))lua",
       "return {struct.unpack('>hBc0s<d', struct.pack('>hBc0s<d', -2, 2, 'ab', 'c', 9))}",
       "return {struct.size('!bdbh'), pcall(struct.unpack, 'i', 'abc')}",
       "local parts = {'return ', '4'} return load(function() return table.remove(parts, 1) end)()",
@@ -139,6 +139,16 @@ TEST(Scripts, ObeyTheCallersAcl) {
        eval("return redis.call('del', 'k')"),
        eval("return redis.call('publish', 'c', 'm')"),
        eval("return {redis.acl_check_cmd('get', 'k'), redis.acl_check_cmd('del', 'k')}")});
+}
+
+TEST(Scripts, ThatReadHaveTheirKeysTracked) {
+  const Server node = start_node();
+  Client client = node.connect();
+  client.pipeline(
+      {{"HELLO", "3"}, {"CLIENT", "TRACKING", "ON"}, eval("redis.call('get', 'other')")});
+  node.connect().run({"MSET", "k", "1", "other", "1"});
+  EXPECT_EQ(client.read().str(), "[invalidate, [k]]");
+  EXPECT_EQ(client.read().str(), "[invalidate, [other]]");
 }
 
 TEST(Scripts, ThatHaveWrittenFinishWhenMemoryIsShort) {
