@@ -35,6 +35,8 @@ void Server::Lane::run_group() {
   while (ran_ < group_.size()) {
     const std::shared_ptr<Connection> connection = group_[ran_++];
     connection->run();
+    // The group was finished from within, at a time when this one could not send.
+    if (ran_ == 0) connection->settle();
   }
   for (const auto& connection : group_) connection->settle();
   group_.clear();
