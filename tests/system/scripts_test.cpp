@@ -41,8 +41,8 @@ TEST(Scripts, ConvertValuesAsRedisDoes) {
       "redis.setresp(3) return {true, false, redis.call('get', 'none')}",
       "return {{ok='a\\r\\nb'}, {err='X y'}, {double=1.5}, {big_number='12'}, type}",
       "return {{map={a=1}}, {set={a=true}}, {verbatim_string={format='md', string='x'}}}",
-      R"lua(for _, n in ipairs{0, -7, 0.1, 1e15, 2^53, 1e17, -1e300} do redis.call('rpush', 'l', n) end
-      return redis.call('lrange', 'l', 0, -1))lua",
+      R"lua(for _, n in ipairs{0, -7, 0.1, 1e15, 2^53, 1e17, -1e300} do
+      redis.call('rpush', 'l', n) end return redis.call('lrange', 'l', 0, -1))lua",
       R"lua(redis.call('hset', 'h', 'f', 'v') redis.call('zadd', 'z', 1.5, 'm') redis.setresp(3)
       return {redis.call('hgetall', 'h').map.f, tostring(redis.call('zscore', 'z', 'm').double)})lua",
       "redis.call('sadd', 's', 'm') redis.setresp(3) return redis.call('smembers', 's')",
