@@ -3,12 +3,18 @@
 
 #include "loadtest/bench/bench.h"
 #include "loadtest/bench/floor.h"
+#include "loadtest/bench/replay.h"
 #include "loadtest/bench/requests.h"
 #include "loadtest/drill/drill.h"
 
 namespace {
 
 using namespace seawall::loadtest;
+
+void add_peers(CLI::App& app, BenchOptions& options) {
+  app.add_option("--valkey", options.valkey, "One or more valkey-server programs");
+  app.add_option("--redis", options.redis, "One or more redis-server programs");
+}
 
 CLI::App* add_bench(CLI::App& app, BenchOptions& options) {
   std::vector<std::string> names = {"all"};
@@ -29,9 +35,18 @@ CLI::App* add_bench(CLI::App& app, BenchOptions& options) {
       ->check(CLI::Range(0.01, 600.0));
   bench->add_option("--rounds", options.rounds, "Rounds to take the median of")
       ->check(CLI::Range(1, 99));
-  bench->add_option("--valkey", options.valkey, "One or more valkey-server programs");
-  bench->add_option("--redis", options.redis, "One or more redis-server programs");
+  add_peers(*bench, options);
   return bench;
+}
+
+CLI::App* add_replay(CLI::App& app, ReplayOptions& options, BenchOptions& peers) {
+  CLI::App* replay = app.add_subcommand("replay", "Count a full cache's misses on a trace");
+  replay->option_defaults()->always_capture_default()->delimiter(',');
+  replay->add_option("trace", options.trace, "Big-endian 32-bit keys")->required();
+  replay->add_option("--room", options.room, "Memory for keys")->transform(CLI::AsSizeValue(false));
+  replay->add_option("--value-bytes", options.value_bytes, "The size of each value");
+  add_peers(*replay, peers);
+  return replay;
 }
 
 }  // namespace
@@ -43,6 +58,8 @@ int main(int argc, char** argv) {
       "drill", "Stage penetration, breakdown and avalanche, with protection off and on");
   BenchOptions options;
   const CLI::App* bench = add_bench(app, options);
+  ReplayOptions replay_options;
+  const CLI::App* replay = add_replay(app, replay_options, options);
   uint16_t port = 0;
   app.add_subcommand("floor", "Serve canned replies, as the bench's floor")
       ->add_option("port", port, "A port on 127.0.0.1")
@@ -51,8 +68,13 @@ int main(int argc, char** argv) {
 
   try {
     if (bench->parsed()) return run_bench(options) ? 0 : 1;
-    if (!drill->parsed()) serve_floor(port);
-    run_drill();
+    if (replay->parsed()) {
+      run_replay(replay_options, options);
+    } else if (drill->parsed()) {
+      run_drill();
+    } else {
+      serve_floor(port);
+    }
   } catch (const std::exception& error) {
     std::cerr << "seawall-load: " << error.what() << "\n";
     return 1;

@@ -1,1 +1,1 @@
-seawall_tests(backend backend)
+seawall_tests(backend backend support)

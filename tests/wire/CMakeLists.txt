@@ -1,0 +1,1 @@
+seawall_tests(wire wire)
