@@ -35,8 +35,8 @@ template <class T>
 class [[nodiscard]] Result {
  public:
   template <std::convertible_to<T> U = T>
-  Result(U&& value)
-      : value_(std::in_place, std::forward<U>(value)) {}  // NOLINT(bugprone-forwarding-*)
+  // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): a Result does not convert to T
+  Result(U&& value) : value_(std::in_place, std::forward<U>(value)) {}
   Result(Error error) : error_(std::move(error)) {}
 
   bool ok() const { return !error_; }

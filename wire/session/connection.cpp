@@ -60,6 +60,12 @@ void Connection::resume() {
   advance_soon();
 }
 
+// It leaves the list now, so that whoever hears that it has quit no longer finds it there.
+void Connection::close_after_replies() {
+  quitting_ = true;
+  server().clients().remove(id());
+}
+
 void Connection::advance_soon() {
   if (std::exchange(advance_posted_, true)) return;
   loop().post([self = self()] {

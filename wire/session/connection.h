@@ -34,7 +34,7 @@ class Connection final : public Client, public Socket::Observer {
   int descriptor() const override { return socket_.descriptor(); }
   bool pipeline_continues() const override { return read_filled_input_ || !backlog().empty(); }
   void resume() override;
-  void close_after_replies() override { quitting_ = true; }
+  void close_after_replies() override;
   void close(std::string_view reason) override;
 
  private:
