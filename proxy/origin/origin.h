@@ -16,7 +16,7 @@ namespace seawall::proxy {
 
 struct OriginOptions {
   std::string name;              ///< Stands for the origin in messages; the URL never does.
-  std::string url;               ///< postgresql://... or sqlite:FILE
+  std::string url;               ///< postgresql://, mysql://, sqlite:FILE or http(s)://host/{id}
   std::filesystem::path folder;  ///< Where a relative FILE starts.
   size_t max_queries = 8;
   std::chrono::milliseconds timeout{2000};
@@ -94,6 +94,12 @@ class Origin {
 
 /// Whether `url` is well formed and of a known kind. Connects to nothing.
 Status check_origin_url(const std::string& url);
+
+/// An HTTP origin has no `rows` query: it ignores that argument, and can neither list ids nor give
+/// a hash. It makes a request for each id, and fails a call only if all of them fail.
+inline bool is_http_url(std::string_view url) {
+  return url.starts_with("http://") || url.starts_with("https://");
+}
 
 /// Fails only for a bad URL: connections are made when needed, and made again when they break.
 Result<std::unique_ptr<Origin>> open_origin(const OriginOptions& options);
