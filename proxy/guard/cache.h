@@ -9,6 +9,7 @@
 
 #include "proxy/config/duration.h"
 #include "wire/reply.h"
+#include "wire/value.h"
 
 /// All that the guard knows of the backend. Nothing here assumes that it answers at once.
 namespace seawall::proxy {
@@ -35,6 +36,8 @@ struct Found {
   std::string_view reply;
   /// The key does not exist. A nil for a field of a hash that does exist is no miss.
   bool missing = false;
+  /// The backend is down, so the key counts as `missing`, and `reply` is that of a miss.
+  bool unreachable = false;
 };
 
 enum class Change : uint8_t {
@@ -52,7 +55,11 @@ struct Item {
   /// Asked at the last moment, so that no write through this gateway comes between a yes and the
   /// store. It must not call the Cache.
   std::function<bool()> still_wanted;
+  /// Unless this is empty, the key is to be a hash of just these, and `value` is unused.
+  std::vector<std::pair<std::string, std::string>> fields;
 };
+
+using Words = std::vector<std::string>;
 
 /// The gateway's own calls. They are made on an event loop, and `done` runs on the same one, either
 /// within the call or later. What they write is not reported to the guard as a Change.
@@ -60,7 +67,7 @@ class Cache {
  public:
   virtual ~Cache() = default;
 
-  /// Runs `read`, and gives one Found a key. A failure is an error reply at every key.
+  /// Runs `read`, and gives one Found a key. A refusal is an error reply at every key.
   virtual void look(const Read& read, std::function<void(std::span<const Found>)> done) = 0;
   /// Gives nothing for a key that is missing or has no TTL.
   virtual void time_to_live(int db, std::string key,
@@ -68,6 +75,10 @@ class Cache {
   /// Says of each item whether it was stored.
   virtual void store(int db, std::vector<Item> items,
                      std::function<void(const std::vector<bool>& stored)> done) = 0;
+  /// Runs commands that have one key at most, or are SCAN, in order for any one key. Gives a RESP2
+  /// reply for each, which is an error if the backend is down.
+  virtual void run(int db, std::vector<Words> commands,
+                   std::function<void(std::span<const wire::Value>)> done) = 0;
 };
 
 /// The place of a read's reply among its connection's replies. Unless one of these is called, the

@@ -130,6 +130,37 @@ class Embedded final : public Upstream, public backend::KeyObserver {
         [stored, done = std::move(done)] { done(*stored); });
   }
 
+  void run(int db, std::vector<Words> commands,
+           std::function<void(std::span<const wire::Value>)> done) override {
+    struct Job {
+      std::vector<wire::Value> replies;
+      std::function<void(std::span<const wire::Value>)> done;
+      size_t left;
+    };
+    Client& client = *threads_[wire::EventLoop::current()->index()].own_client;
+    if (commands.empty()) return done({});
+    const auto job = std::make_shared<Job>(
+        Job{std::vector<wire::Value>(commands.size()), std::move(done), commands.size()});
+    for (size_t at = 0; at < commands.size(); ++at) {
+      const std::vector<std::string_view> words(commands[at].begin(), commands[at].end());
+      const auto request = std::make_shared<const wire::OwnedRequest>(words);
+      const auto task = [job, request, db, at](Context& ctx) {
+        ctx.db = db;
+        const std::string reply = reply_to(ctx, request->args(), wire::Protocol::resp2);
+        job->replies[at] = wire::parse_value(reply).value_or(wire::Value());
+        if (--job->left == 0) ctx.client.loop().post([job] { job->done(job->replies); });
+      };
+      const wire::Command& command = request->command();
+      if (!command.has_keys()) {
+        engine_.run_shared(client, task);
+      } else if (command.keys[0].first == 1) {
+        engine_.run_with_key(client, commands[at][1], task);
+      } else {
+        engine_.run_alone(client, task);
+      }
+    }
+  }
+
   void missed(std::string_view key) override {
     Thread& thread = threads_[wire::EventLoop::current()->index()];
     if (thread.reading) thread.missed.push_back(key.data());
@@ -204,16 +235,35 @@ class Embedded final : public Upstream, public backend::KeyObserver {
     if (read.kind == ReadKind::mget) {
       return {entry->is_string() ? value_reply(entry->string()) : nil_reply(read), false};
     }
+    return {reply_to(ctx, read.words, read.protocol), false};
+  }
+
+  static std::string reply_to(Context& ctx, wire::Args words, wire::Protocol protocol) {
     wire::Buffer buffer;
-    wire::Reply out(buffer, read.protocol);
-    static_cast<void>(ctx.engine.invoke(ctx, Request::of(read.words), out));
-    return {std::string(buffer.view()), false};
+    wire::Reply out(buffer, protocol);
+    static_cast<void>(ctx.engine.invoke(ctx, Request::of(words), out));
+    return std::string(buffer.view());
+  }
+
+  static void put_hash(Context& ctx, const Item& item) {
+    const auto run = [&](const std::vector<std::string_view>& words) {
+      reply_to(ctx, words, wire::Protocol::resp2);
+    };
+    std::vector<std::string_view> hset{"HSET", item.key};
+    for (const auto& [name, value] : item.fields) hset.insert(hset.end(), {name, value});
+    if (item.replace) run({"DEL", item.key});
+    run(hset);
+    if (item.ttl) run({"PEXPIRE", item.key, std::to_string(item.ttl->count())});
   }
 
   bool put(Context& ctx, const Item& item) {
     if (engine_.out_of_memory() || engine_.pause().holds_writes(ctx.now)) return false;
     backend::Entry* old = ctx.peek(item.key);
     if ((old && !item.replace) || !item.still_wanted()) return false;
+    if (!item.fields.empty()) {
+      put_hash(ctx, item);
+      return true;
+    }
     ctx.store_string(item.key, old, item.value,
                      item.ttl ? ctx.now + item.ttl->count() : backend::never);
     ctx.changed(item.key, backend::Event::string, "set");

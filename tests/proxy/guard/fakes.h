@@ -54,7 +54,8 @@ class FakeCache final : public Cache {
     std::vector<Found> found;
     found.reserve(keys.size());
     for (const std::string& key : keys) {
-      found.push_back(has(key) ? Found{entries_.at(key).reply} : Found{"$-1\r\n", true});
+      found.push_back(has(key) && !down ? Found{entries_.at(key).reply}
+                                        : Found{"$-1\r\n", true, down});
     }
     use(found);
   }
@@ -74,17 +75,48 @@ class FakeCache final : public Cache {
              std::function<void(const std::vector<bool>&)> done) override {
     std::vector<bool> stored;
     for (const Item& item : items) {
-      stored.push_back((item.replace || !has(item.key)) && item.still_wanted());
+      stored.push_back(!down && (item.replace || !has(item.key)) && item.still_wanted());
       if (stored.back()) put(item.key, item.value, item.ttl);
     }
     loop_.post([stored, done] { done(stored); });
   }
+  void run(int /*db*/, std::vector<Words> commands,
+           std::function<void(std::span<const wire::Value>)> done) override {
+    std::vector<wire::Value> replies;
+    replies.reserve(commands.size());
+    for (const Words& words : commands) replies.push_back(reply_to(words));
+    loop_.post([replies, done] { done(replies); });
+  }
+
+  /// Reads find nothing, and writes fail.
+  bool down = false;
 
  private:
   struct Entry {
     std::string reply;
     Time expiry;
   };
+
+  /// Knows DEL, PEXPIRE LT, and SCAN with the last key as its cursor.
+  wire::Value reply_to(const Words& words) {
+    if (down) return {wire::Kind::error, "ERR the backend is down"};
+    if (words[0] == "SCAN") {
+      wire::Value keys{wire::Kind::array};
+      auto next = entries_.upper_bound(words[1]);
+      for (; next != entries_.end() && keys.items.size() < std::stoul(words.back()); ++next) {
+        keys.items.push_back({wire::Kind::bulk, next->first});
+      }
+      const std::string cursor = next == entries_.end() ? "0" : keys.items.back().text;
+      return {wire::Kind::array, "", 0, {{wire::Kind::bulk, cursor}, keys}};
+    }
+    if (words[0] == "PEXPIRE" && has(words[1])) {
+      Time& expiry = entries_[words[1]].expiry;
+      expiry = std::min(expiry, loop_.now() + Millis(std::stoi(words[2])));
+    }
+    if (words[0] == "DEL") erase(words[1]);
+    return {wire::Kind::integer};
+  }
+
   Executor& loop_;
   std::map<std::string, Entry> entries_;
 };
