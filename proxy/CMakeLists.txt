@@ -1,5 +1,5 @@
 find_package(tomlplusplus REQUIRED)
-pkg_check_modules(PROXY_LIBRARIES REQUIRED IMPORTED_TARGET libevent libevent_pthreads libpq re2 sqlite3)
+pkg_check_modules(PROXY_LIBRARIES REQUIRED IMPORTED_TARGET libcurl libevent libevent_pthreads libmariadb libpq re2 sqlite3)
 
 seawall_library(proxy)
 target_link_libraries(proxy PUBLIC backend filters

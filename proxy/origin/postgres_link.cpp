@@ -25,14 +25,7 @@ Cell cell_of(const PGresult* row, int column, std::string& spare) {
     case pg_type::boolean: return {name, Cell::Kind::boolean, text == "t" ? "true" : "false"};
     case pg_type::json:
     case pg_type::jsonb: return {name, Cell::Kind::json, text};
-    case pg_type::bytea: {
-      size_t size = 0;
-      unsigned char* bytes =
-          PQunescapeBytea(reinterpret_cast<const unsigned char*>(text.data()), &size);
-      spare.assign(bytes, bytes + size);
-      PQfreemem(bytes);
-      return {name, Cell::Kind::text, spare};
-    }
+    case pg_type::bytea: return {name, Cell::Kind::text, spare = decode_bytea(text.data())};
     default: return {name, Cell::Kind::text, text};
   }
 }
@@ -46,11 +39,20 @@ std::string_view first_line(std::string_view text) { return trim(text.substr(0, 
 
 }  // namespace
 
-Status PostgresLink::open(const std::string& url, const Deadline& deadline) {
+std::string decode_bytea(const char* text) {
+  size_t size = 0;
+  const std::unique_ptr<unsigned char, void (*)(void*)> bytes(
+      PQunescapeBytea(reinterpret_cast<const unsigned char*>(text), &size), PQfreemem);
+  return {bytes.get(), bytes.get() + size};
+}
+
+Status PostgresLink::open(const std::string& url, const Deadline& deadline, bool for_replication) {
   // The URL overrides what stands before it, and is overridden by what follows.
-  const std::array<const char*, 5> names = {"fallback_application_name", "keepalives_idle",
-                                            "dbname", "client_encoding", nullptr};
-  const std::array<const char*, 5> values = {"seawall", "60", url.c_str(), "UTF8", nullptr};
+  const std::array<const char*, 6> names = {
+      "fallback_application_name", "keepalives_idle", "dbname",
+      "client_encoding",           "replication",     nullptr};
+  const std::array<const char*, 6> values = {
+      "seawall", "60", url.c_str(), "UTF8", for_replication ? "database" : "", nullptr};
   connection_.reset(PQconnectStartParams(names.data(), values.data(), /*expand_dbname=*/1));
   if (PQstatus(connection_.get()) == CONNECTION_BAD) return lost();
   PQsetNoticeProcessor(
@@ -111,6 +113,34 @@ Result<std::vector<PostgresLink::Column>> PostgresLink::query(
   }
   TRY(std::move(status));
   return columns;
+}
+
+Status PostgresLink::start_stream(const std::string& command, const Deadline& deadline) {
+  if (!PQsendQuery(connection_.get(), command.c_str())) return lost();
+  const Answer answer = TRY(next_answer(deadline));
+  return PQresultStatus(answer.get()) == PGRES_COPY_BOTH ? Status() : lost();
+}
+
+Result<std::string> PostgresLink::receive() {
+  char* bytes = nullptr;
+  int size = PQgetCopyData(connection_.get(), &bytes, /*async=*/1);
+  if (size == 0) {
+    pollfd watch{.fd = PQsocket(connection_.get()), .events = POLLIN};
+    poll(&watch, 1, Deadline::check_interval.count());
+    if (!PQconsumeInput(connection_.get())) return lost();
+    size = PQgetCopyData(connection_.get(), &bytes, /*async=*/1);
+  }
+  const std::unique_ptr<char, void (*)(void*)> owned(bytes, PQfreemem);
+  if (size >= 0) return std::string(bytes, bytes + size);
+  // The server's reason is in the result that ends the stream.
+  if (size == -1 && !PQisBusy(connection_.get())) PQclear(PQgetResult(connection_.get()));
+  return *PQerrorMessage(connection_.get()) ? lost() : Error("the server ended the stream");
+}
+
+Status PostgresLink::send(std::string_view message) {
+  const int queued =
+      PQputCopyData(connection_.get(), message.data(), static_cast<int>(message.size()));
+  return queued >= 0 && PQflush(connection_.get()) >= 0 ? Status() : lost();
 }
 
 Result<PostgresLink::Answer> PostgresLink::next_answer(const Deadline& deadline) {

@@ -16,6 +16,9 @@ inline constexpr Oid boolean = 16, bytea = 17, int8 = 20, int2 = 21, int4 = 23, 
                      uuid = 2950, jsonb = 3802;
 }  // namespace pg_type
 
+/// The bytes that PostgreSQL writes as `text`.
+std::string decode_bytea(const char* text);
+
 /// A libpq connection that never blocks past a deadline, even on a frozen server. A query that is
 /// given up is cancelled on the server, and takes the connection with it.
 class PostgresLink {
@@ -25,7 +28,7 @@ class PostgresLink {
     Oid type;
   };
 
-  Status open(const std::string& url, const Deadline& deadline);
+  Status open(const std::string& url, const Deadline& deadline, bool for_replication = false);
   bool usable();
   void close() { connection_.reset(); }
 
@@ -33,6 +36,12 @@ class PostgresLink {
   Result<std::vector<Column>> query(const std::string& sql,
                                     const std::optional<std::string>& parameter,
                                     const SqlConnection::OnRow& on_row, const Deadline& deadline);
+  /// Runs a replication command that starts a stream of messages, which both sides then send.
+  Status start_stream(const std::string& command, const Deadline& deadline);
+  /// The next message; empty if none comes within `Deadline::check_interval`.
+  Result<std::string> receive();
+  Status send(std::string_view message);
+
   /// Whether the last query failed over a value, such as text that is not of its type.
   bool failed_on_data() const { return failed_on_data_; }
 

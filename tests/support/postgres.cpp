@@ -64,7 +64,7 @@ void Postgres::start() {
   process_.emplace(loadtest::Launch{
       .command = {program("postgres"), "-D", "data", "-p", std::to_string(port_),
                   "--listen_addresses=127.0.0.1", "--unix_socket_directories=", "--fsync=off",
-                  "--shared_buffers=16MB"},
+                  "--shared_buffers=16MB", "--wal_level=logical"},
       .folder = folder_.path(),
       .user = user_,
       .last_signal = SIGQUIT});

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "tests/support/servers.h"
+
+namespace seawall::test {
+
+/// Debian's MariaDB with an empty database `shop` and a row binlog. It takes a second or two to
+/// make.
+class Mariadb {
+ public:
+  static constexpr std::string_view password = "s3cret-pass";
+
+  Mariadb();
+
+  uint16_t port() const { return port_; }
+  /// With the user and the password.
+  std::string url() const;
+  /// Runs any number of statements, and gives what they select: a line a row, a tab between values.
+  std::string run(const std::string& sql) const;
+
+  void start();
+  void stop();
+  /// SIGSTOP freezes the server, and SIGCONT thaws it.
+  void signal(int number) { process_->signal(number); }
+
+ private:
+  TempFolder folder_;
+  uint16_t port_ = free_port();
+  std::unique_ptr<Process> process_;
+};
+
+}  // namespace seawall::test
