@@ -60,13 +60,14 @@ class MysqlLog final : public ChangeLog {
         "@source_binlog_checksum = @@global.binlog_checksum, @mariadb_slave_capability = 4",
         deadline));
     reached_ = position_of(start[0], std::stoull(start[1]));
+    const MysqlLink::Patience patience(deadline);
     replica_.reset(mariadb_rpl_init(stream_.handle()));
+    if (!replica_) return Error(mysql_error(stream_.handle()));
     // Two replicas with one id would throw each other out.
     const auto server_id = static_cast<unsigned>(random_bits() | 1U << 31);
     mariadb_rpl_optionsv(replica_.get(), MARIADB_RPL_FILENAME, start[0].c_str(), start[0].size());
     mariadb_rpl_optionsv(replica_.get(), MARIADB_RPL_START, std::stoul(start[1]));
     mariadb_rpl_optionsv(replica_.get(), MARIADB_RPL_SERVER_ID, server_id);
-    const MysqlLink::Patience patience(deadline);
     if (mariadb_rpl_open(replica_.get()) != 0) return stream_error(deadline);
     // The server says only with its first event whether the user may replicate.
     TRY(read(deadline));

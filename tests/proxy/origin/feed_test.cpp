@@ -26,7 +26,7 @@ class Recorder final : public FeedListener {
   /// All since the last call, once the feed has caught up with this moment.
   std::string take() {
     const auto now = Clock::now();
-    EXPECT_TRUE(wait_until([&] { return current_.load() >= now; })) << text_;
+    if (!wait_until([&] { return current_.load() >= now; })) throw std::runtime_error(trouble());
     const std::lock_guard lock(mutex_);
     return std::exchange(text_, "");
   }
@@ -209,9 +209,9 @@ TEST_F(MysqlFeed, FindsTheIdBehindColumnsOfEveryTypeAndAcrossLogFiles) {
 RC_GTEST_PROP(FeedDecoders, NeverReadPastAMessage, (const std::string& bytes)) {
   ChangeLog::Piece piece;
   const char kind = *rc::gen::element('R', 'I', 'U', 'D', 'T');
-  const Status status = PgOutput(0, "id").decode(
+  std::ignore = PgOutput(0, "id").decode(
       "w" + std::string(24, '\0') + kind + std::string(4, '\0') + bytes, piece);
-  RC_ASSERT(status.ok() || !status.message().empty());
+  RC_ASSERT(piece.changes.size() <= bytes.size());
   const auto rows = BinlogRows::describe("\x03\x0f\xfc", std::string_view("\x09\x00\x04", 3));
   for (ByteReader in(bytes); in.more();)
     RC_ASSERT(rows->read(in, "\x07", 2).value_or("").size() < bytes.size());

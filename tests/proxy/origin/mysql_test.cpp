@@ -36,7 +36,7 @@ TEST_F(MysqlTest, NumbersMatchExactlyAndTextIsNeverANumber) {
 }
 
 TEST_F(MysqlTest, TextMatchesByTheColumnsCollation) {
-  const std::string blind = table("varchar(20)", {"a'b", "Ab", "é"});
+  const std::string blind = table("varchar(20)", {"a''b", "Ab", "é"});
   EXPECT_EQ(origin_.inspect(blind).id_type, IdType::inexact);
   EXPECT_EQ(origin_.load(blind, {"Ab", "aB", "a'b", "x' OR 1=1 -- ", "\xff", "é", "Ab\0x"s}),
             (Strings{"Ab", "~Ab", "a'b", "absent", "absent", "é", "absent"}));
