@@ -5,6 +5,7 @@
 #include "proxy/origin/ids_file.h"
 #include "proxy/origin/warm_file.h"
 #include "proxy/upstream/embedded.h"
+#include "proxy/upstream/remote.h"
 #include "wire/log.h"
 #include "wire/version.h"
 
@@ -29,7 +30,7 @@ Status check_files(const RuleConfig& rule) {
 }  // namespace
 
 Status Gateway::check(const Config& config) {
-  TRY(check_embedded(config));
+  if (!config.backend.is_remote()) TRY(check_embedded(config));
   for (const RuleConfig& rule : config.rules) {
     if (const Status files = check_files(rule); !files.ok()) {
       return fail("{}: rule: {}", rule.place, files.message());
@@ -64,7 +65,9 @@ void Gateway::stop() {
 }
 
 Status Gateway::assemble() {
-  upstream_ = TRY(open_embedded(server_, config_, [this] { return protection_info(); }));
+  const auto info = [this] { return protection_info(); };
+  upstream_ = config_.backend.is_remote() ? open_remote(server_, config_, info)
+                                          : TRY(open_embedded(server_, config_, info));
   for (const OriginOptions& origin : config_.origins) {
     origins_[origin.name] = TRY(open_origin(origin));
   }

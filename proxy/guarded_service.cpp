@@ -127,6 +127,11 @@ void GuardedService::review(Client& client, const Read& read, std::span<const Fo
   guard_.review(*session.caller, read, found, slot);
 }
 
+void GuardedService::sent_behind(Client& client, int db, const Request& write) {
+  if (!write.command->accepts(write.args.size())) return;
+  announce_write(*client.state<Session>().caller, db, write, roles_[write.command->id]);
+}
+
 void GuardedService::changed(Client& client, int db, std::string_view key, Change change) {
   ClientBatch writer(client, *loops_[client.loop().index()]);
   guard_.on_change(db, key, change, writer);

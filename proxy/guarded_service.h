@@ -35,6 +35,10 @@ class GuardedService final : public wire::Service, public UpstreamObserver {
               ReplySlot& slot) override;
   void changed(wire::Client& client, int db, std::string_view key, Change change) override;
   void flushed(std::optional<int> db) override { guard_.on_flush(db); }
+  void changing(int db, std::string_view key, Change change) override {
+    if (Rule* const rule = guard_.rule_for(db, key)) rule->before_change(key, change);
+  }
+  void sent_behind(wire::Client& client, int db, const wire::Request& write) override;
 
  private:
   wire::Progress execute_in_full(wire::Client& client, const wire::Request& request,

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <fstream>
 
+#include "proxy/config/backend_reader.h"
 #include "proxy/config/rule_reader.h"
 #include "proxy/config/section.h"
 
@@ -42,20 +43,6 @@ void read_admin(const Section& admin, Config& config) {
   }
 }
 
-void read_backend(const Section& backend, Config& config) {
-  backend.allow({"kind", "options", "read_from"},
-                {"nodes", "master", "username", "password", "timeout"});
-  backend.choice("kind", {"embedded"}, {"standalone", "sentinel", "cluster"});
-  backend.choice("read_from", {"primary"}, {"replicas"});
-  const auto options = backend.section("options");
-  if (!options) return;
-  for (const std::string& name : options->keys()) {
-    if (const auto value = options->directive(name)) {
-      config.backend_options.push_back({name, *value, options->place(name)});
-    }
-  }
-}
-
 OriginOptions read_origin(const Section& section, std::string name, const Config& config) {
   section.allow({"url", "max_queries", "timeout"});
   section.require("url");
@@ -91,6 +78,7 @@ Config read_config(const Section& root, std::filesystem::path folder) {
   }
   for (const Section& rule : root.sections("rule")) {
     config.rules.push_back(read_rule(rule, config.origins));
+    read_rule_backend(rule, config.backend, config.rules.back());
   }
   return config;
 }

@@ -21,6 +21,7 @@ struct Address {
 
   bool is_loopback() const;
   std::string text() const;
+  friend auto operator<=>(const Address&, const Address&) = default;
 };
 
 /// Reads "127.0.0.1:7379", "[::1]:7379" or "localhost:7379".
@@ -68,6 +69,9 @@ struct RuleConfig {
   size_t max_misses = 0;
   Overload on_overload = Overload::miss;
   Millis lease_ttl{10'000};
+  bool near_cache = false;
+  /// Empty if the backend's setting holds.
+  std::optional<bool> read_from_replicas;
   IdCheck id;
   AbsentReply absent;
   std::string origin;
@@ -86,6 +90,21 @@ struct Directive {
   std::string place;
 };
 
+struct BackendConfig {
+  enum class Kind { embedded, standalone, sentinel, cluster };
+  Kind kind = Kind::embedded;
+  std::vector<Address> nodes;
+  std::string master;
+  std::string username;
+  std::string password;
+  std::string sentinel_username;
+  std::string sentinel_password;
+  bool read_from_replicas = false;
+  Millis timeout{1000};
+
+  bool is_remote() const { return kind != Kind::embedded; }
+};
+
 struct Config {
   Address listen{"127.0.0.1", 7379};
   size_t threads = 0;
@@ -93,6 +112,7 @@ struct Config {
   std::optional<Address> admin = Address{"127.0.0.1", 7380};
   /// Whether the file names the admin address, so that the gateway must not start without it.
   bool admin_required = false;
+  BackendConfig backend;
   std::vector<Directive> backend_options;
   std::vector<OriginOptions> origins;
   std::vector<RuleConfig> rules;

@@ -134,10 +134,7 @@ RuleConfig read_rule(const Section& section, const std::vector<OriginOptions>& o
   section.require("match");
   section.choice("profile", {"plain"},
                  {"spring", "django", "rails", "laravel", "keyv", "go-zero", "dotnet"});
-  section.choice("read_from", {"primary"}, {"replicas"});
-  for (const std::string_view key : {"near_cache", "shared"}) {
-    if (section.flag(key) == true) section.refuse_as_planned(key, "true");
-  }
+  if (section.flag("shared") == true) section.refuse_as_planned("shared", "true");
 
   RuleConfig rule;
   rule.place = section.place();

@@ -127,6 +127,18 @@ std::optional<std::string> Section::filled_text(std::string_view key) const {
   return std::nullopt;
 }
 
+std::vector<std::string> Section::texts(std::string_view key) const {
+  const toml::array* array = (*table_)[key].as_array();
+  const bool fits = array && (array->empty() || array->is_homogeneous<std::string>());
+  std::vector<std::string> values;
+  if (!find(key, fits, "an array of strings")) return values;
+  for (const toml::node& item : *array) {
+    const auto value = accept(key, expand_environment(item.as_string()->get()));
+    if (value) values.push_back(*value);
+  }
+  return values;
+}
+
 std::optional<std::string> Section::choice(std::string_view key, Names known, Names planned) const {
   auto value = text(key);
   if (!value || is_among(*value, known)) return value;

@@ -53,6 +53,8 @@ class Section {
   std::optional<std::string> text(std::string_view key) const;
   /// As `text`, but never empty.
   std::optional<std::string> filled_text(std::string_view key) const;
+  /// An array of strings, each as `text` gives it.
+  std::vector<std::string> texts(std::string_view key) const;
   std::optional<std::string> choice(std::string_view key, Names known, Names planned = {}) const;
   std::optional<bool> flag(std::string_view key) const;
   std::optional<int64_t> integer(std::string_view key, int64_t least, int64_t most) const;

@@ -67,6 +67,8 @@ class Cache {
  public:
   virtual ~Cache() = default;
 
+  /// Whether keys may change without the guard being told.
+  virtual bool has_other_writers() const { return false; }
   /// Runs `read`, and gives one Found a key. A refusal is an error reply at every key.
   virtual void look(const Read& read, std::function<void(std::span<const Found>)> done) = 0;
   /// Gives nothing for a key that is missing or has no TTL.

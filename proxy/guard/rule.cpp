@@ -116,6 +116,11 @@ bool Rule::has_open_lease(std::string_view key) {
   return leases_.is_open(hash_key(key));
 }
 
+void Rule::before_change(std::string_view key, Change change) {
+  if (warmer_ && change == Change::deleted) warmer_->on_delete(key);
+  if (loader_ && followed_.may_hold(key)) loader_->overtake(hash_key(key));
+}
+
 void Rule::note_change(std::string_view key, Change change, Batch& writer) {
   if (filter_ && change == Change::stored) filter_->add(config_.match.id_of(key));
   if (warmer_ && change == Change::deleted) warmer_->on_delete(key);

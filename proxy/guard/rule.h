@@ -64,6 +64,8 @@ class Rule {
   void on_change(std::string_view key, Change change, Batch& writer) {
     if (sees_every_change_ || followed_.may_hold(key)) note_change(key, change, writer);
   }
+  /// A write is on its way to a remote backend, so no store of the gateway's may follow it.
+  void before_change(std::string_view key, Change change);
   void on_flush();
 
   /// Each is null unless the rule has that protection.

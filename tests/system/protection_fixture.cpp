@@ -8,8 +8,6 @@
 
 namespace seawall::test {
 
-std::string backend_name(const testing::TestParamInfo<BackendKind>& /*info*/) { return "embedded"; }
-
 Reply Application::fetch(Client& client, const std::string& key) {
   if (Reply cached = client.run({"get", key}); cached != nil) return cached;
   ++loads_;
@@ -23,10 +21,10 @@ Reply Application::fetch(Client& client, const std::string& key) {
 }
 
 void GatewayTest::start(const std::string& rule) {
-  gateway = std::make_unique<Server>(start_gateway(
-      fmt::format("[gateway]\nthreads = 4\n[origin.shop]\nurl = 'sqlite:{}'\ntimeout = '20s'\n"
-                  "[[rule]]\nmatch = 'p:*'\n{}\n",
-                  (folder / "shop.db").string(), rule)));
+  gateway = std::make_unique<Server>(start_gateway(fmt::format(
+      "[gateway]\nthreads = 4\n{}[origin.shop]\nurl = 'sqlite:{}'\ntimeout = '20s'\n"
+      "[[rule]]\nmatch = 'p:*'\n{}\n",
+      backend ? backend->toml() + "timeout = '10s'\n" : "", (folder / "shop.db").string(), rule)));
   ASSERT_TRUE(logs("Ready")) << gateway->process().output();
 }
 

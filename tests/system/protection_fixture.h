@@ -7,16 +7,11 @@
 #include <optional>
 
 #include "tests/support/servers.h"
+#include "tests/system/backend_kinds.h"
 
 namespace seawall::test {
 
 using namespace std::chrono_literals;
-
-enum class BackendKind { embedded };
-
-/// Every kind of backend that the protections must hold on.
-inline auto all_backends() { return testing::Values(BackendKind::embedded); }
-std::string backend_name(const testing::TestParamInfo<BackendKind>& info);
 
 /// A cache-aside application, which counts its loads.
 class Application {
@@ -56,6 +51,7 @@ class GatewayTest : public testing::TestWithParam<BackendKind> {
 
   TempFolder folder;
   std::optional<Database> database;
+  std::unique_ptr<RemoteBackend> backend = start_backend(GetParam());
   std::unique_ptr<Server> gateway;
 };
 

@@ -6,9 +6,13 @@ Peer::~Peer() {
   if (outbound_) outbound_->close();
 }
 
-void Peer::ask(Args words, Answer answer) {
+Outbound& Peer::connection() {
   if (!outbound_) outbound_ = Outbound::open(loop_, destination_, *this);
-  outbound_->send(words);
+  return *outbound_;
+}
+
+void Peer::ask(Args words, Answer answer) {
+  connection().send(words);
   answers_.push_back(std::move(answer));
   if (answers_.size() == 1) watch();
 }

@@ -23,6 +23,8 @@ class Peer final : private Outbound::Listener {
   void ask(std::initializer_list<std::string_view> words, Answer answer) {
     ask(Args(words), std::move(answer));
   }
+  /// For a command whose only replies are pushes.
+  void tell(std::initializer_list<std::string_view> words) { connection().send(words); }
   size_t unanswered() const { return answers_.size(); }
   bool connected() const { return outbound_ && outbound_->ready(); }
   const Destination& destination() const { return destination_; }
@@ -35,6 +37,7 @@ class Peer final : private Outbound::Listener {
  private:
   void on_reply(std::string_view reply) override;
   void on_broken(std::string_view reason) override;
+  Outbound& connection();
   void watch();
 
   EventLoop& loop_;

@@ -73,8 +73,7 @@ TEST(Config, CombinationsThatCannotWorkAreRefused) {
 
 TEST(Config, AFeatureThatIsNotBuiltIsRefusedAsSuch) {
   for (const std::string& text :
-       {rule + "near_cache = true", rule + "profile = 'django'", rule + "mode = 'shadow'",
-        rule + "delete_again = '1s'", std::string("backend.kind = 'cluster'"),
+       {rule + "profile = 'django'", rule + "mode = 'shadow'", rule + "delete_again = '1s'",
         std::string("origin.a.url = 'mysql://a/b'")}) {
     EXPECT_THAT(refusal(text), HasSubstr("not built yet")) << text;
   }

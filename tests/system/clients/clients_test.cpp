@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/support/servers.h"
+#include "tests/system/backend_kinds.h"
 
 namespace seawall::test {
 namespace {
@@ -11,7 +12,7 @@ namespace {
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-class RealClients : public testing::Test {
+class RealClients : public testing::TestWithParam<BackendKind> {
  protected:
   /// The output of a program that must succeed.
   static std::string run(const Command& command) {
@@ -35,19 +36,21 @@ class RealClients : public testing::Test {
     return run(arguments);
   }
 
-  Server gateway_ = start_gateway();
+  std::unique_ptr<RemoteBackend> backend_ = start_backend(GetParam());
+  Server gateway_ = start_gateway(backend_ ? backend_->toml() + "timeout = '10s'" : "");
   std::string port_ = std::to_string(gateway_.port());
 };
+INSTANTIATE_TEST_SUITE_P(On, RealClients, all_backends(), backend_name);
 
-TEST_F(RealClients, RedisPy) { run_program({"/usr/bin/python3"}, "redis_py.py"); }
-TEST_F(RealClients, Rq) { run_program({"/usr/bin/python3"}, "rq_jobs.py"); }
-TEST_F(RealClients, RedisRb) { run_program({"ruby"}, "redis_rb.rb"); }
-TEST_F(RealClients, PhpRedis) { run_program({"php"}, "phpredis.php"); }
-TEST_F(RealClients, IoRedis) { run_program({"node"}, "ioredis.js"); }
-TEST_F(RealClients, NodeRedis) { run_program({"node"}, "node_redis.js"); }
-TEST_F(RealClients, BullMq) { run_program({"node"}, "bullmq_jobs.js"); }
+TEST_P(RealClients, RedisPy) { run_program({"/usr/bin/python3"}, "redis_py.py"); }
+TEST_P(RealClients, Rq) { run_program({"/usr/bin/python3"}, "rq_jobs.py"); }
+TEST_P(RealClients, RedisRb) { run_program({"ruby"}, "redis_rb.rb"); }
+TEST_P(RealClients, PhpRedis) { run_program({"php"}, "phpredis.php"); }
+TEST_P(RealClients, IoRedis) { run_program({"node"}, "ioredis.js"); }
+TEST_P(RealClients, NodeRedis) { run_program({"node"}, "node_redis.js"); }
+TEST_P(RealClients, BullMq) { run_program({"node"}, "bullmq_jobs.js"); }
 
-TEST_F(RealClients, RedisCli) {
+TEST_P(RealClients, RedisCli) {
   std::string requests = loadtest::encode({"RPUSH", "list", "a", "b", "c"});
   for (int key = 0; key < 1000; ++key) {
     requests += loadtest::encode({"SET", "key:" + std::to_string(key), std::string(key, 'x')});
@@ -64,7 +67,7 @@ TEST_F(RealClients, RedisCli) {
   EXPECT_THAT(biggest, HasSubstr(R"("list"' has 3 items)"));
 }
 
-TEST_F(RealClients, RedisBenchmark) {
+TEST_P(RealClients, RedisBenchmark) {
   const std::string report =
       run_tool("redis-benchmark", {"-n", "400", "-c", "4", "-P", "4", "--csv"});
   EXPECT_THAT(report, HasSubstr("MSET (10 keys)"));

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "proxy/upstream/remote/shared.h"
+#include "proxy/upstream/remote/topology.h"
+#include "wire/net/peer.h"
+
+namespace seawall::proxy::remote {
+
+/// The monitor's connection to one node, and what it last heard there.
+class Probe {
+ public:
+  Probe(Shared& shared, wire::EventLoop& loop, const Address& address);
+
+  /// Asks for the node's part in replication, unless the last answer is still owed.
+  void poll(uint32_t round);
+  /// Has the node report changes of keys with these prefixes, from now on and on this connection.
+  void track(const std::vector<std::string>& prefixes);
+  /// Works out how far this replica has followed `primary`.
+  void compare_with(const Probe& primary);
+
+  const NodePtr& node() const { return node_; }
+  wire::Peer& peer() { return peer_; }
+  bool answers() const { return state_ == State::answers; }
+  bool is_down() const { return state_ == State::down; }
+  bool is_tracked() const { return tracking_ == Tracking::on; }
+  bool is_primary() const { return answers() && is_primary_; }
+  /// Those that it last named as a primary.
+  const std::vector<Address>& replicas() const { return replicas_; }
+
+ private:
+  enum class State : uint8_t { unknown, answers, down };
+  enum class Tracking : uint8_t { off, asked, on };
+  struct Position {
+    uint32_t round;
+    int64_t offset;
+  };
+
+  void read_info(std::string_view info, uint32_t round);
+  void invalidate(const wire::Value& push) const;
+  void lose(std::string_view cause);
+
+  Shared& shared_;
+  NodePtr node_;
+  wire::Peer peer_;
+  State state_ = State::unknown;
+  Tracking tracking_ = Tracking::off;
+  bool polling_ = false;
+  bool is_primary_ = false;
+  bool in_sync_ = false;
+  std::string log_id_;
+  int64_t offset_ = 0;
+  /// Where its log ended in the last rounds, newest first.
+  std::deque<Position> positions_;
+  std::vector<Address> replicas_;
+};
+
+/// The probes, by address. One is made when it is first asked for.
+class Probes {
+ public:
+  Probes(Shared& shared, wire::EventLoop& loop) : shared_(shared), loop_(loop) {}
+
+  Probe& at(const Address& address) {
+    return probes_.try_emplace(address, shared_, loop_, address).first->second;
+  }
+  std::map<Address, Probe>& all() { return probes_; }
+
+ private:
+  Shared& shared_;
+  wire::EventLoop& loop_;
+  std::map<Address, Probe> probes_;
+};
+
+/// What stands between `name` and the next of the `ends` in `text`; empty if `name` does not occur.
+std::string_view field_of(std::string_view text, std::string_view name, std::string_view ends);
+
+}  // namespace seawall::proxy::remote

@@ -1,0 +1,36 @@
+#include "proxy/upstream/remote/shared.h"
+
+#include "proxy/guard/replies.h"
+
+namespace seawall::proxy::remote {
+
+Shared::Shared(const Config& whole)
+    : config(whole.backend),
+      rules(whole.rules),
+      index(whole.rules),
+      cluster(config.kind == BackendConfig::Kind::cluster),
+      uses_replicas(config.read_from_replicas) {
+  for (const RuleConfig& rule : rules) {
+    uses_replicas |= rule.enabled && rule.read_from_replicas.value_or(false);
+    uses_near_cache |= rule.enabled && rule.near_cache;
+  }
+  if (uses_replicas || uses_near_cache) marks = std::make_unique<WriteMarks>();
+}
+
+std::string unavailable_reply(std::string_view cause) {
+  return error_reply(fmt::format("ERR backend unavailable: {}", cause));
+}
+
+void take_words(std::string_view& bytes, Views& words) {
+  wire::Element element;
+  wire::take_element(bytes, element);
+  words.resize(element.number);
+  for (std::string_view& word : words) {
+    wire::take_element(bytes, element);
+    word = element.text;
+  }
+}
+
+std::string integer_reply(int64_t value) { return fmt::format(":{}\r\n", value); }
+
+}  // namespace seawall::proxy::remote
