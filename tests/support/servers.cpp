@@ -20,7 +20,8 @@ Server start_gateway(const std::string& toml, std::vector<std::string> environme
 }
 
 Server start_node(std::vector<std::string> arguments) {
-  return start(built("seawall-node"), std::move(arguments));
+  const char* other_build = std::getenv("SEAWALL_TEST_NODE");
+  return start(other_build ? other_build : built("seawall-node"), std::move(arguments));
 }
 
 Server start_redis(std::vector<std::string> arguments) {

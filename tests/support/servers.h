@@ -29,7 +29,8 @@ std::filesystem::path source_folder();
 
 /// `toml` needs no `listen`: see loadtest::start_gateway. `environment` has NAME=value entries.
 Server start_gateway(const std::string& toml = "", std::vector<std::string> environment = {});
-/// `arguments` are directives, as in {"--maxmemory", "10mb"}.
+/// `arguments` are directives, as in {"--maxmemory", "10mb"}. SEAWALL_TEST_NODE in the
+/// environment names another build of the program, such as one with a sanitizer.
 Server start_node(std::vector<std::string> arguments = {});
 Server start_redis(std::vector<std::string> arguments = {});
 
