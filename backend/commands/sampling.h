@@ -51,6 +51,9 @@ Outcome reply_random(Context& ctx, Arguments& args, Reply& out, std::string_view
     return done;
   }
   const size_t picks = count < 0 ? -count : std::min<size_t>(count, collection.size());
+  constexpr size_t smallest_string = sizeof "$0\r\n\r\n" - 1;
+  if (picks > Reply::max_size / smallest_string)
+    return Error("ERR the reply would be larger than 1 GB");
   if (counted) out.array(with_values && !out.resp3() ? 2 * picks : picks);
   if (count > 1)
     pick_distinct(collection, picks, reply_record);

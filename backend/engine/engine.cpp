@@ -246,11 +246,17 @@ void Engine::end_batch(Client& /*client*/) { tracking_->send_collected(); }
 
 void Engine::reset(Client& client) {
   if (!client.has_state<Session>() && !client.activity.monitoring) return;
+  // While it waits in line, another thread may be serving it and using its session.
+  if (client.activity.blocked) {
+    return run_shared(client, [this](Context& ctx) {
+      abandon_wait(ctx);
+      reset(ctx.client);
+    });
+  }
   end_transaction(*this, client);
   pubsub_->unsubscribe_all(client);
   tracking_->stop(client);
   diagnostics_->remove_monitor(client);
-  if (client.activity.blocked) run_shared(client, abandon_wait);
 }
 
 void Engine::run_shared(Client& client, Task task) {

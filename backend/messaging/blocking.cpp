@@ -138,6 +138,7 @@ void serve_waiters(Context& ctx) {
 }
 
 void abandon_wait(Context& ctx) {
+  ctx.client.activity.blocked = false;
   if (const auto waiter = std::move(Session::of(ctx.client).waiter)) leave_lines(ctx, *waiter);
 }
 

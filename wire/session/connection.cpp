@@ -245,7 +245,11 @@ void Connection::read_more() {
   if (consumed_ >= waiting) input_.drop_front(std::exchange(consumed_, 0));
   if (input_.size() == input_.capacity() && input_.size() >= wanted_input_capacity_) {
     input_.drop_front(std::exchange(consumed_, 0));
-    wanted_input_capacity_ = std::min(waiting + std::max(waiting, smallest_input), limit + 1);
+    // Growing copies, which needs the memory twice. A long backlog therefore gets all the room that
+    // it may ever have; pages cost nothing until they are filled.
+    const bool is_long = !starved_ && waiting > Settings::max_backlog / 16;
+    wanted_input_capacity_ =
+        std::min(is_long ? SIZE_MAX : waiting + std::max(waiting, smallest_input), limit + 1);
   }
   if (input_.capacity() != wanted_input_capacity_ && input_.size() < wanted_input_capacity_) {
     input_.set_capacity(wanted_input_capacity_);
@@ -265,7 +269,7 @@ void Connection::sweep() {
   const size_t needed = std::max({std::exchange(input_peak_, 0), backlog().size(), smallest_input});
   if (idle > std::chrono::seconds(1) || output_.tail().capacity() > 4 * output_block)
     output_.trim();
-  if (input_.capacity() > 4 * needed) {
+  if (input_.capacity() > 4 * needed && starved_) {
     wanted_input_capacity_ = std::bit_ceil(needed + 1);
     socket_.interrupt();
   }
