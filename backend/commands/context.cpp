@@ -115,7 +115,8 @@ Entry* Context::store_string(std::string_view key, Entry* old, std::string_view 
   const uint64_t hash = hash_of(key);
   // Reshaping keeps the old bytes, which is waste for a long string unless its block is reused.
   const bool reusable = old && old->is_string() &&
-                        (old->type() == Type::string || old->string().size() == value.size());
+                        (old->type() == Type::string || (old->string().size() == value.size() &&
+                                                         !old->as<LongString>().is_lent()));
   Entry* entry =
       reusable ? keyspace.table_for(db, hash).reshape_string(old, hash, value.size(), deadline)
                : replace(old, Entry::make_string(key, value.size(), deadline), hash);

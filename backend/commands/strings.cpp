@@ -3,6 +3,7 @@
 #include "backend/commands/context.h"
 #include "backend/commands/deadline.h"
 #include "backend/commands/families.h"
+#include "wire/session/client.h"
 
 namespace seawall::backend {
 namespace {
@@ -97,7 +98,14 @@ Outcome getset(Context& ctx, Arguments args, Reply& out) {
 }
 
 Outcome get(Context& ctx, Arguments args, Reply& out) {
-  write_value(out, TRY(ctx.read_string(args[1])));
+  Entry* entry = TRY(ctx.read_string(args[1]));
+  if (entry && entry->is<LongString>() && !ctx.in_transaction &&
+      ctx.client.output().can_borrow(out)) {
+    auto& value = entry->as<LongString>();
+    ctx.client.output().borrow_bulk(value.lend(), value.size());
+  } else {
+    write_value(out, entry);
+  }
   return done;
 }
 

@@ -65,13 +65,14 @@ class alignas(8) Entry {
   uint32_t usage() const { return usage_; }
   void set_usage(uint32_t usage) { usage_ = usage; }
 
+  /// To change them; views of a long string may not outlast this.
   std::span<char> bytes() {
     if (type() == Type::string) return {key_start() + (sizes_ & 0xffff), sizes_ >> 16};
-    return {as<LongString>().data(), as<LongString>().size()};
+    return {as<LongString>().edit(), as<LongString>().size()};
   }
   std::string_view string() const {
-    const std::span<char> all = const_cast<Entry*>(this)->bytes();
-    return {all.data(), all.size()};
+    if (type() == Type::string) return {key_start() + (sizes_ & 0xffff), sizes_ >> 16};
+    return as<LongString>().view();
   }
 
   /// An object's first word, which in a collection points to its members. Only for prefetching.

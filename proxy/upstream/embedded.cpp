@@ -72,8 +72,9 @@ class Embedded final : public Upstream, public backend::KeyObserver {
     Thread& thread = threads_[client.loop().index()];
     const size_t mark = client.output().tail().size();
     thread.reading = true;
+    client.output().keeps_replies_whole = review_hits;
     const Progress progress = engine_.execute(client, request);
-    thread.reading = false;
+    thread.reading = client.output().keeps_replies_whole = false;
     if (progress == Progress::done && (review_hits || !thread.missed.empty())) [[unlikely]] {
       review(client, {kind, static_cast<int>(client.db), client.protocol, request.args}, mark);
     }

@@ -68,6 +68,19 @@ TEST_P(Connection, RequestsBeforeAHalfCloseAreAnswered) {
   EXPECT_EQ(client.read_to_end().size(), 60 * (megabyte + 12));
 }
 
+TEST_P(Connection, AReplyKeepsTheValueThatItReadThoughThatChangesBeforeItIsSent) {
+  std::string value(megabyte, 'a');
+  std::vector<Command> commands{{"set", "k", value}};
+  for (int round = 0; round < 20; ++round) {
+    commands.insert(commands.end(), {{"get", "k"}, {"setrange", "k", std::to_string(round), "b"}});
+  }
+  commands.insert(commands.end(),
+                  {{"get", "k"}, {"set", "k", std::string(megabyte, 'c')}, {"del", "k"}});
+  const std::vector<Reply> replies = client.pipeline(commands);
+  for (size_t round = 0; round <= 20; value[round++] = 'b')
+    EXPECT_TRUE(replies[1 + 2 * round] == value);
+}
+
 TEST_P(Connection, APipelineThatIsWrittenWholeBeforeReadingDoesNotDeadlock) {
   const std::string word(4000, 'w');
   client.send_bytes(repeated(loadtest::encode({"echo", word}), 20'000));

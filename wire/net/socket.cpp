@@ -11,6 +11,17 @@ namespace seawall::wire {
 namespace asio = boost::asio;
 using boost::system::error_code;
 
+namespace {
+
+constexpr int send_flags = MSG_DONTWAIT | MSG_NOSIGNAL;
+
+std::optional<size_t> taken(ssize_t sent) {
+  if (sent >= 0) return sent;
+  return errno == EAGAIN || errno == EINTR ? std::optional<size_t>(0) : std::nullopt;
+}
+
+}  // namespace
+
 // A concrete executor type spares each operation Asio's type erasure.
 struct Socket::Stream
     : asio::basic_stream_socket<asio::generic::stream_protocol, asio::io_context::executor_type> {
@@ -40,10 +51,17 @@ void Socket::read(std::span<char> into, std::shared_ptr<Observer> observer) {
 }
 
 std::optional<size_t> Socket::write(std::string_view bytes) {
-  const ssize_t sent =
-      ::send(stream_->native_handle(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
-  if (sent >= 0) return sent;
-  return errno == EAGAIN || errno == EINTR ? std::optional<size_t>(0) : std::nullopt;
+  return taken(::send(stream_->native_handle(), bytes.data(), bytes.size(), send_flags));
+}
+
+std::optional<size_t> Socket::write(std::span<const std::string_view> pieces) {
+  if (pieces.size() == 1) return write(pieces.front());
+  std::array<iovec, max_pieces> vectors;
+  std::transform(pieces.begin(), pieces.end(), vectors.begin(), [](std::string_view piece) {
+    return iovec{const_cast<char*>(piece.data()), piece.size()};
+  });
+  const msghdr message{.msg_iov = vectors.data(), .msg_iovlen = pieces.size()};
+  return taken(::sendmsg(stream_->native_handle(), &message, send_flags));
 }
 
 void Socket::await_writable(std::shared_ptr<Observer> observer) {

@@ -31,6 +31,8 @@ class Socket {
   void read(std::span<char> into, std::shared_ptr<Observer> observer);
   /// How many bytes the kernel took, which may be none; empty if the peer is gone.
   std::optional<size_t> write(std::string_view bytes);
+  static constexpr size_t max_pieces = 64;
+  std::optional<size_t> write(std::span<const std::string_view> pieces);
   void await_writable(std::shared_ptr<Observer> observer);
   /// Ends the read and the wait that are under way.
   void interrupt();

@@ -192,13 +192,15 @@ void Connection::flush() {
   if (output_.tail().size() > Reply::max_size) return close("one reply is larger than 1 GB");
   check_output_limit();
   while (!awaiting_writable_ && !closed()) {
-    const std::string_view bytes = output_.sendable();
-    if (bytes.empty()) break;
-    const std::optional<size_t> sent = socket_.write(bytes);
+    const auto pieces = output_.gather(lane_.pieces);
+    if (pieces.empty()) break;
+    size_t offered = 0;
+    for (const std::string_view piece : pieces) offered += piece.size();
+    const std::optional<size_t> sent = socket_.write(pieces);
     if (!sent) return close({});
     lane_.bytes_out += *sent;
     output_.sent(*sent);
-    if (*sent < bytes.size()) {
+    if (*sent < offered) {
       awaiting_writable_ = true;
       socket_.await_writable(self());
     }

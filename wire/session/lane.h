@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "wire/net/socket.h"
 #include "wire/request_parser.h"
 #include "wire/session/server.h"
 
@@ -38,6 +39,8 @@ class alignas(64) Server::Lane {
   std::atomic<size_t> load = 0;
   Relaxed<uint64_t> bytes_in;
   Relaxed<uint64_t> bytes_out;
+  /// Room to list what one write sends.
+  std::array<std::string_view, Socket::max_pieces> pieces;
 
  private:
   void run_group();

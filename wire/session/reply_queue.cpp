@@ -1,6 +1,9 @@
 #include "wire/session/reply_queue.h"
 
+#include <algorithm>
 #include <cassert>
+
+#include "wire/numbers.h"
 
 namespace seawall::wire {
 namespace {
@@ -37,25 +40,48 @@ void ReplyQueue::release(Buffer& held) {
   if (held.capacity() > kept_by_a_place) held = Buffer();
 }
 
-void ReplyQueue::sent(size_t bytes) {
-  if (sealed_.empty()) {
-    if (bytes == ready_.size()) return ready_.clear();
-    seal();
+void ReplyQueue::borrow_bulk(std::shared_ptr<const char> bytes, size_t size) {
+  ready_.append("$");
+  ready_.append(NumberText(static_cast<int64_t>(size)));
+  ready_.append("\r\n");
+  seal();
+  sealed_size_ += size;
+  sealed_.push() = {.unsent = {bytes.get(), size}, .borrowed = std::move(bytes)};
+  ready_.append("\r\n");
+}
+
+std::span<std::string_view> ReplyQueue::gather(std::span<std::string_view> pieces) const {
+  size_t count = 0;
+  for (; count < std::min(sealed_.size(), pieces.size()); ++count) {
+    pieces[count] = sealed_[sealed_.front_number() + count].unsent;
   }
-  sealed_size_ -= bytes;
-  front_sent_ += bytes;
-  if (front_sent_ < sealed_.front().size()) return;
-  Buffer spent = std::move(sealed_.front());
-  sealed_.pop();
-  front_sent_ = 0;
-  spent.clear();
-  if (ready_.capacity() == 0) ready_ = std::move(spent);
+  if (count < pieces.size() && !ready_.empty()) pieces[count++] = ready_.view();
+  return pieces.first(count);
+}
+
+void ReplyQueue::sent(size_t bytes) {
+  while (bytes > 0) {
+    if (sealed_.empty()) {
+      if (bytes == ready_.size()) return ready_.clear();
+      seal();
+    }
+    std::string_view& unsent = sealed_.front().unsent;
+    const size_t taken = std::min(bytes, unsent.size());
+    unsent.remove_prefix(taken);
+    sealed_size_ -= taken;
+    bytes -= taken;
+    if (!unsent.empty()) return;
+    Buffer spent = std::exchange(sealed_.front(), {}).own;
+    sealed_.pop();
+    spent.clear();
+    if (ready_.capacity() == 0) ready_ = std::move(spent);
+  }
 }
 
 void ReplyQueue::seal() {
   if (ready_.empty()) return;
   sealed_size_ += ready_.size();
-  sealed_.push() = std::move(ready_);
+  sealed_.push() = {.unsent = ready_.view(), .own = std::move(ready_)};
 }
 
 void ReplyQueue::trim() {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <span>
 #include <string_view>
 
-#include "wire/buffer.h"
+#include "wire/reply.h"
 #include "wire/ring.h"
 
 namespace seawall::wire {
@@ -29,6 +31,15 @@ class ReplyQueue {
   /// Each ticket is completed once.
   void complete(Ticket ticket, std::string_view reply);
 
+  /// Whether `out` writes here, and its next reply may be `borrow_bulk`.
+  bool can_borrow(const Reply& out) const {
+    return &out.buffer() == &ready_ && places_.empty() && !keeps_replies_whole;
+  }
+  /// A string that is sent from where it is. Marks in `tail()` do not outlast this.
+  void borrow_bulk(std::shared_ptr<const char> bytes, size_t size);
+  /// Set while someone is going to read the next reply back from `tail()`.
+  bool keeps_replies_whole = false;
+
   size_t reserved() const { return places_.size(); }
   /// All unsent bytes, held ones too.
   size_t size() const {
@@ -39,7 +50,11 @@ class ReplyQueue {
   size_t fresh() const { return ready_.size(); }
 
   /// The next bytes to send; empty if there are none.
-  std::string_view sendable() { return sealed_.empty() ? ready_.view() : sealed_front(); }
+  std::string_view sendable() const {
+    return sealed_.empty() ? ready_.view() : sealed_[sealed_.front_number()].unsent;
+  }
+  /// Fills the front of `pieces` with those and the ones that follow, and returns that part.
+  std::span<std::string_view> gather(std::span<std::string_view> pieces) const;
   void sent(size_t bytes);
   /// Starts a new block, so that a long backlog is never copied to grow.
   void seal();
@@ -54,12 +69,17 @@ class ReplyQueue {
     bool muted = false;
   };
 
-  std::string_view sealed_front() { return sealed_.front().view().substr(front_sent_); }
+  /// Bytes that nothing more is added to, and one of the two things that keeps them.
+  struct Block {
+    std::string_view unsent;
+    Buffer own;
+    std::shared_ptr<const char> borrowed;
+  };
+
   void release(Buffer& held);
 
-  Ring<Buffer> sealed_;
+  Ring<Block> sealed_;
   size_t sealed_size_ = 0;
-  size_t front_sent_ = 0;
   Buffer ready_;
   Ring<Place> places_;
   /// The bytes in `places_`, but for those of `tail()`.
