@@ -82,11 +82,6 @@ std::span<const Workload> workloads() {
        .cycle = {set, {"GET {key}", 10}},
        .key_divisor = 200,
        .value_bytes = 32 << 10},
-      {.name = "huge-values",
-       .prepare = {set},
-       .cycle = {set, {"GET {key}", 10}},
-       .key_divisor = 5000,
-       .value_bytes = 1 << 20},
       {.name = "resp3", .prepare = {set}, .cycle = {set, {"GET {key}", 10}}, .greeting = "HELLO 3"},
   };
   return table;
