@@ -23,7 +23,8 @@ CLI::App* add_bench(CLI::App& app, BenchOptions& options) {
   CLI::App* bench = app.add_subcommand("bench", "Time the gateway beside its peers");
   bench->option_defaults()->always_capture_default()->delimiter(',');
   bench->add_option("--sides", options.sides, "The servers to compare")
-      ->check(CLI::IsMember(options.sides));
+      ->check(CLI::IsMember({"gateway", "node", "valkey", "redis", "floor", "remote", "near-cache",
+                             "predixy", "twemproxy"}));
   bench->add_option("--workloads", options.workloads, "What to send")->check(CLI::IsMember(names));
   bench->add_option("--pipelines", options.pipelines, "Requests a batch")
       ->check(CLI::Range(1, 4096));
@@ -36,6 +37,9 @@ CLI::App* add_bench(CLI::App& app, BenchOptions& options) {
   bench->add_option("--rounds", options.rounds, "Rounds to take the median of")
       ->check(CLI::Range(1, 99));
   add_peers(*bench, options);
+  bench->add_option("--predixy", options.predixy, "The predixy program");
+  bench->add_option("--twemproxy", options.twemproxy, "The nutcracker program");
+  bench->add_flag("--cluster", options.cluster, "Put three shards behind the proxies");
   return bench;
 }
 

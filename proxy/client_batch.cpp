@@ -16,7 +16,8 @@ struct RunAtEnd {
   int looks = 0;
 
   void operator()() {
-    if (client->closed() || !client->pipeline_continues() || ++looks == most_looks) return task();
+    const bool goes_on = client->pipeline_continues() || client->writes_under_way;
+    if (client->closed() || !goes_on || ++looks == most_looks) return task();
     loop->post_at(loop->now() + between_looks, *this);
   }
 };

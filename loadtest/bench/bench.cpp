@@ -35,7 +35,7 @@ class Contest {
   std::vector<Report::Overhead> weigh() const {
     std::vector<Report::Overhead> results;
     for (const Entry& entry : entries_) {
-      if (entry.side->role == Side::Role::floor) continue;
+      if (entry.side->role == Side::Role::floor || entry.contestant->is_proxy()) continue;
       results.push_back({entry.side, entry.contestant->overhead_bytes_a_key()});
     }
     return results;

@@ -37,7 +37,8 @@ Contestant::Contestant(const Side& side, const Workload& workload, const BenchOp
     : workload_(workload),
       options_(options),
       keys_(std::max<size_t>(options.keys / workload.key_divisor, 1)),
-      server_(side.start()) {
+      backend_(side.start_backend()),
+      server_(side.start(backend_.get())) {
   if (side.role == Side::Role::floor) return;
   // A server may listen before it has set itself up, but does not answer.
   connect_and_send(server_, "PING");
@@ -82,6 +83,7 @@ Figures Contestant::measure(size_t pipeline) {
 
   run(options_.seconds * warm_up_share);
   const auto cpu_before = settled_cpu_time(server_);
+  const auto backend_before = backend_cpu_time();
   const auto start = Clock::now();
   Generator::Tally tally = run(options_.seconds);
   const double elapsed = Seconds(Clock::now() - start).count();
@@ -89,7 +91,14 @@ Figures Contestant::measure(size_t pipeline) {
 
   const auto operations = static_cast<double>(tally.operations);
   return {cpu / operations, operations / elapsed, quantile(std::move(tally.batch_seconds), 0.99),
-          cpu / elapsed};
+          cpu / elapsed, Seconds(backend_cpu_time() - backend_before).count() / operations};
+}
+
+std::chrono::nanoseconds Contestant::backend_cpu_time() const {
+  std::chrono::nanoseconds sum{};
+  if (!backend_) return sum;
+  for (const Server& node : backend_->nodes()) sum += node.process().cpu_time();
+  return sum;
 }
 
 double Contestant::overhead_bytes_a_key() const {

@@ -16,6 +16,10 @@ struct BenchOptions {
   size_t rounds = 3;
   std::vector<std::string> valkey = {"valkey-server"};
   std::vector<std::string> redis = {"redis-server"};
+  std::string predixy = "predixy";
+  std::string twemproxy = "nutcracker";
+  /// Whether the proxies stand before a cluster instead of one server.
+  bool cluster = false;
 };
 
 }  // namespace seawall::loadtest

@@ -20,6 +20,10 @@ double cpu(const Report::Rounds& rounds) {
   return median(rounds, &Figures::cpu_seconds_an_operation);
 }
 
+double cpu_with_backend(const Report::Rounds& rounds) {
+  return cpu(rounds) + median(rounds, &Figures::backend_cpu_seconds_an_operation);
+}
+
 }  // namespace
 
 Report::Report(const std::vector<Side>& sides) {
@@ -32,7 +36,9 @@ std::string Report::speed_table(const Workload& workload, size_t pipeline,
                                 const std::vector<Rounds>& results) {
   const Rounds* peer = nullptr;
   const Rounds* floor = nullptr;
+  bool proxies = false;
   for (const Rounds& rounds : results) {
+    proxies |= cpu_with_backend(rounds) > cpu(rounds);
     if (rounds.side == peer_) peer = &rounds;
     if (rounds.side->role == Side::Role::floor) floor = &rounds;
   }
@@ -42,6 +48,7 @@ std::string Report::speed_table(const Workload& workload, size_t pipeline,
                                   "CPU us/op", "ops/s", "p99 ms", "busy");
   if (peer) table += fmt::format("{:>19}", "vs " + peer_->name);
   if (floor) table += fmt::format("{:>12}", "over floor");
+  if (proxies) table += fmt::format("{:>14}{:>8}", "with backend", peer ? "vs" : "");
   for (const Rounds& rounds : results) {
     table += fmt::format("\n  {:<25}{:>10.3f}{:>12.0f}{:>9.2f}{:>5.0f}%", rounds.side->name,
                          cpu(rounds) * 1e6, median(rounds, &Figures::operations_a_second),
@@ -55,6 +62,10 @@ std::string Report::speed_table(const Workload& workload, size_t pipeline,
       }
     }
     if (floor) table += fmt::format("{:>+11.0f}%", (cpu(rounds) / cpu(*floor) - 1) * 100);
+    if (proxies) table += fmt::format("{:>14.3f}", cpu_with_backend(rounds) * 1e6);
+    if (proxies && peer) {
+      table += fmt::format("{:>7.2f}x", cpu_with_backend(*peer) / cpu_with_backend(rounds));
+    }
   }
   return table + "\n";
 }

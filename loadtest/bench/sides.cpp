@@ -12,11 +12,50 @@ namespace {
 using Role = Side::Role;
 
 /// As users run it: default settings, the admin port on, and a rule on every key.
+std::string gateway_toml() {
+  return fmt::format("[admin]\nlisten = \"127.0.0.1:{}\"\n[[rule]]\nmatch = \"{}*\"\n", free_port(),
+                     key_prefix);
+}
+
 Server start_guarding_gateway(Launch launch) {
-  return start_gateway(
-      std::move(launch),
-      fmt::format("[admin]\nlisten = \"127.0.0.1:{}\"\n[[rule]]\nmatch = \"{}*\"\n", free_port(),
-                  key_prefix));
+  return start_gateway(std::move(launch), gateway_toml());
+}
+
+Server start_remote_gateway(Launch launch, RemoteBackend& backend) {
+  return start_gateway(std::move(launch), backend.toml() + gateway_toml());
+}
+
+Server start_near_gateway(Launch launch, RemoteBackend& backend) {
+  return start_gateway(std::move(launch), backend.toml() + gateway_toml() + "near_cache = true\n");
+}
+
+Server start_predixy(Launch launch, RemoteBackend& backend) {
+  const uint16_t port = free_port();
+  const std::string pool = fmt::format(
+      fmt::runtime(backend.nodes().size() > 1
+                       ? "ClusterServerPool {{\nServers {{\n+ 127.0.0.1:{}\n}}\n}}"
+                       : "StandaloneServerPool {{\nRefreshMethod fixed\nGroup only {{\n+ "
+                         "127.0.0.1:{}\n}}\n}}"),
+      backend.node(0).port());
+  auto folder = std::make_unique<TempFolder>();
+  launch.command.push_back(folder->write(
+      "predixy.conf", fmt::format("Bind 127.0.0.1:{}\nWorkerThreads 1\n{}\n", port, pool)));
+  Server server(std::move(launch), port, std::move(folder));
+  // It listens before it has found its servers.
+  static_cast<void>(wait_until([&] { return !server.connect().run({"GET", "a"}).is_error(); }));
+  return server;
+}
+
+Server start_twemproxy(Launch launch, RemoteBackend& backend) {
+  const uint16_t port = free_port();
+  auto folder = std::make_unique<TempFolder>();
+  const std::string file = folder->write(
+      "twemproxy.yml", fmt::format("only:\n  listen: 127.0.0.1:{}\n  redis: true\n  servers:\n"
+                                   "   - 127.0.0.1:{}:1\n",
+                                   port, backend.node(0).port()));
+  launch.command.insert(launch.command.end(),
+                        {"-c", file, "-a", "127.0.0.1", "-s", std::to_string(free_port())});
+  return {std::move(launch), port, std::move(folder)};
 }
 
 Server start_floor(Launch launch) {
@@ -36,20 +75,40 @@ std::string version_of(const std::string& program) {
 
 Sides find_sides(const BenchOptions& options, int core) {
   Sides sides;
+  const int load_core = usable_cores().back();
+  const auto takes_part = [&](const std::string& name, Role role, const std::string& program) {
+    if (std::count(options.sides.begin(), options.sides.end(), name) == 0) return false;
+    if (find_program(program)) return true;
+    const std::string hint = role == Role::peer ? "; give it with --" + name : "";
+    sides.missing.push_back(fmt::format("{} ({}{})", name, program, hint));
+    return false;
+  };
+  const auto add_proxy = [&](const std::string& name, Role role, const std::string& program,
+                             Server (*start)(Launch, RemoteBackend&)) {
+    if (!takes_part(name, role, program)) return;
+    const auto shape =
+        options.cluster ? RemoteBackend::Shape::cluster : RemoteBackend::Shape::standalone;
+    const Launch redis{.command = {options.redis.front()}, .core = load_core};
+    sides.found.push_back({name, role,
+                           [=](RemoteBackend* backend) {
+                             return start({.command = {program}, .core = core}, *backend);
+                           },
+                           [=] { return std::make_unique<RemoteBackend>(shape, 0, redis); }});
+  };
   const auto add = [&](const std::string& name, Role role, const std::string& program,
                        Server (*start)(Launch)) {
-    if (std::count(options.sides.begin(), options.sides.end(), name) == 0) return;
-    if (!find_program(program)) {
-      const std::string hint = role == Role::peer ? "; give it with --" + name : "";
-      sides.missing.push_back(fmt::format("{} ({}{})", name, program, hint));
-      return;
-    }
-    sides.found.push_back({role == Role::peer ? name + " " + version_of(program) : name, role,
-                           [=] { return start({.command = {program}, .core = core}); }});
+    if (!takes_part(name, role, program)) return;
+    sides.found.push_back(
+        {role == Role::peer ? name + " " + version_of(program) : name, role,
+         [=](RemoteBackend* /*backend*/) { return start({.command = {program}, .core = core}); }});
   };
 
   add("gateway", Role::ours, sibling_program("seawall"), start_guarding_gateway);
   add("node", Role::ours, sibling_program("seawall-node"), start_redis_like);
+  add_proxy("remote", Role::ours, sibling_program("seawall"), start_remote_gateway);
+  add_proxy("near-cache", Role::ours, sibling_program("seawall"), start_near_gateway);
+  add_proxy("predixy", Role::peer, options.predixy, start_predixy);
+  if (!options.cluster) add_proxy("twemproxy", Role::peer, options.twemproxy, start_twemproxy);
   for (const auto& program : options.valkey) add("valkey", Role::peer, program, start_redis_like);
   for (const auto& program : options.redis) add("redis", Role::peer, program, start_redis_like);
   add("floor", Role::floor, sibling_program("seawall-load"), start_floor);

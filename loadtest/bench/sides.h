@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "loadtest/bench/options.h"
-#include "loadtest/harness/server.h"
+#include "loadtest/harness/remote_backend.h"
 
 namespace seawall::loadtest {
 
@@ -15,7 +15,9 @@ struct Side {
 
   std::string name;
   Role role;
-  std::function<Server()> start;
+  /// A proxy gets the backend that `start_backend` has made; any other side gets null.
+  std::function<Server(RemoteBackend*)> start;
+  std::function<std::unique_ptr<RemoteBackend>()> start_backend = [] { return nullptr; };
 };
 
 struct Sides {
@@ -25,7 +27,8 @@ struct Sides {
   std::vector<std::string> missing;
 };
 
-/// The sides that `options` asks for; each will run on `core`.
+/// The sides that `options` asks for; each will run on `core`, and a proxy's backend on the last
+/// one.
 Sides find_sides(const BenchOptions& options, int core);
 
 }  // namespace seawall::loadtest

@@ -82,6 +82,16 @@ std::span<const Workload> workloads() {
        .cycle = {set, {"GET {key}", 10}},
        .key_divisor = 200,
        .value_bytes = 32 << 10},
+      {.name = "huge-values",
+       .prepare = {set},
+       .cycle = {set, {"GET {key}", 10}},
+       .key_divisor = 10'000,
+       .value_bytes = 1 << 20},
+      {.name = "hot-keys",
+       .prepare = {set},
+       .cycle = {set, {"GET {key}", 10}},
+       .key_divisor = 1000},
+      {.name = "hot-reads", .prepare = {set}, .cycle = {{"GET {key}"}}, .key_divisor = 1000},
       {.name = "resp3", .prepare = {set}, .cycle = {set, {"GET {key}", 10}}, .greeting = "HELLO 3"},
   };
   return table;

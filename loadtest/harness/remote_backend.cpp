@@ -21,7 +21,12 @@ void await(const Server& server, const Command& command, std::string_view wanted
 }  // namespace
 
 bool says(const Server& server, const Command& command, std::string_view wanted) {
-  return server.connect().run(command).str().find(wanted) != std::string::npos;
+  try {
+    return server.connect().run(command).str().find(wanted) != std::string::npos;
+  } catch (const std::runtime_error&) {
+    // A sentinel drops the clients of a node that it promotes.
+    return false;
+  }
 }
 
 RemoteBackend::RemoteBackend(Shape shape, int replicas, Launch launch)

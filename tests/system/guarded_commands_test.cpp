@@ -75,20 +75,22 @@ TEST_P(Guarded, ANilFromAKeyThatExistsIsNoMiss) {
   client.run({"hset", "p:h", "a", "1"});
   EXPECT_EQ(client.run({"hget", "p:h", "x"}), nil);
   EXPECT_EQ(client.run({"hmget", "p:h", "x", "y"}).str(), "[nil, nil]");
-  EXPECT_EQ(client.run({"mget", "p:h"}).str(), "[nil]");
   EXPECT_TRUE(client.run({"get", "p:h"}).is_error());
-  EXPECT_EQ(figure("misses"), 0);
+  EXPECT_EQ(client.run({"mget", "p:h"}).str(), "[nil]");
+  // Redis's reply to MGET does not tell a key of another type from a missing one.
+  EXPECT_EQ(figure("misses"), backend ? 1 : 0);
 }
 
 TEST_P(Guarded, AConnectionRunsOnBehindItsWaitingReadAndKeepsItsOrder) {
   start_patient();
   connect().run({"get", "p:1"});
   Client client = waiter({"get", "p:1"});
-  client.send({"select", "1"});
+  const std::string db = GetParam() == BackendKind::cluster ? "0" : "1";
+  client.send({"select", db});
   client.send({"set", "flag", "up"});
   client.half_close();
   Client other = connect();
-  other.run({"select", "1"});
+  other.run({"select", db});
   ASSERT_TRUE(wait_until([&] { return other.run({"get", "flag"}) == "up"; }));
   connect().run({"set", "p:1", "v"});
   EXPECT_EQ(client.read_to_end(), "$1\r\nv\r\n+OK\r\n+OK\r\n");
@@ -109,8 +111,9 @@ TEST_P(Guarded, AReadNeverSeesTheEffectOfALaterWriteThatIsNoFill) {
 TEST_P(Guarded, TransactionsAndWatchersAreNeitherHeldNorAnswered) {
   start(shop(1) + "load = { ttl = '1m' }\nid = 'integer'\nabsent = 'error'");
   Client client = connect();
-  EXPECT_EQ(client.pipeline({{"multi"}, {"get", "p:1"}, {"get", "p:x"}, {"exec"}})[3].str(),
-            "[nil, nil]");
+  for (const char* key : {"p:1", "p:x"}) {
+    EXPECT_EQ(client.pipeline({{"multi"}, {"get", key}, {"exec"}})[2].str(), "[nil]");
+  }
   EXPECT_EQ(client.pipeline({{"watch", "w"}, {"get", "p:1"}, {"unwatch"}})[1], nil);
   EXPECT_EQ(client.run({"get", "p:1"}), "body 1");
 }
@@ -123,21 +126,21 @@ TEST_P(Guarded, JitterAppliesInsideATransactionAndOnlyUnderTheRule) {
     return client.run({"ttl", key}).integer < 1'000'000'000 - 60;
   };
   client.pipeline({{"multi"},
-                   {"setex", "p:setex", long_ttl, "v"},
-                   {"set", "p:expire", "v"},
-                   {"expire", "p:expire", long_ttl},
-                   {"set", "p:lock", "v", "nx", "ex", long_ttl},
-                   {"set", "other", "v", "ex", long_ttl},
-                   {"select", "1"},
-                   {"set", "p:elsewhere", "v", "ex", long_ttl},
+                   {"setex", "p:{t}setex", long_ttl, "v"},
+                   {"set", "p:{t}expire", "v"},
+                   {"expire", "p:{t}expire", long_ttl},
+                   {"set", "p:{t}lock", "v", "nx", "ex", long_ttl},
+                   {"set", "{t}other", "v", "ex", long_ttl},
                    {"exec"}});
-  EXPECT_FALSE(shortened("p:elsewhere"));
-  client.run({"select", "0"});
-  EXPECT_TRUE(shortened("p:setex"));
-  EXPECT_TRUE(shortened("p:expire"));
-  EXPECT_FALSE(shortened("p:lock"));
-  EXPECT_FALSE(shortened("other"));
+  EXPECT_TRUE(shortened("p:{t}setex"));
+  EXPECT_TRUE(shortened("p:{t}expire"));
+  EXPECT_FALSE(shortened("p:{t}lock"));
+  EXPECT_FALSE(shortened("{t}other"));
   EXPECT_EQ(client.run({"setex", "p:1", "0", "v"}), "-ERR invalid expire time in 'setex' command");
+  if (GetParam() == BackendKind::cluster) return;
+  client.pipeline(
+      {{"multi"}, {"select", "1"}, {"set", "p:elsewhere", "v", "ex", long_ttl}, {"exec"}});
+  EXPECT_FALSE(shortened("p:elsewhere"));
 }
 
 TEST_P(Guarded, NoReplyBypassesTheAcl) {
@@ -156,7 +159,13 @@ TEST_P(Guarded, ADeleteOfAMissingKeyClearsItsAbsence) {
   Client client = connect();
   EXPECT_EQ(client.run({"mget", "p:2", "p:3", "p:4", "p:5"}).str(), "[nil, nil, nil, nil]");
   database->run("INSERT INTO product VALUES (2, 'b'), (3, 'c'), (4, 'd'), (5, 'e')");
-  client.pipeline({{"del", "p:2"}, {"multi"}, {"unlink", "p:3"}, {"getdel", "p:4"}, {"exec"}});
+  client.pipeline({{"del", "p:2"},
+                   {"multi"},
+                   {"unlink", "p:3"},
+                   {"exec"},
+                   {"multi"},
+                   {"getdel", "p:4"},
+                   {"exec"}});
   EXPECT_EQ(client.run({"mget", "p:2", "p:3", "p:4", "p:5"}).str(), "[b, c, d, nil]");
   client.run({"flushall"});
   EXPECT_EQ(client.run({"get", "p:5"}), "e");

@@ -68,10 +68,6 @@ class Failover : public RemoteTest {
 
     primary().process().signal(signal);
     if (GetParam() == BackendKind::standalone) replica().connect().run({"replicaof", "no", "one"});
-    if (GetParam() == BackendKind::standalone && signal == SIGSTOP) {
-      // Nobody but the timeout says that a lone primary is frozen.
-      ASSERT_TRUE(wait_until([&] { return counting.failed_writes > 0; }));
-    }
     ASSERT_TRUE(wait_until([&] { return says(replica(), {"role"}, "master"); }));
     ASSERT_TRUE(counting.goes_on());
     counting.stop();

@@ -72,6 +72,8 @@ class Client : public std::enable_shared_from_this<Client> {
   Relaxed<uint32_t> db;
   Replies replies = Replies::on;
   Activity activity;
+  /// Its service has taken writes from it whose outcome is not known yet.
+  bool writes_under_way = false;
 
   /// Any thread may read the name and the user.
   std::string name() const;

@@ -14,7 +14,7 @@ class Standalone final : public Discovery {
 
   Layout layout() override {
     if (const Probe& current = probes_.at(primary_);
-        current.is_down() || (current.answers() && !current.is_primary())) {
+        current.is_silent() || (current.answers() && !current.is_primary())) {
       std::vector<Address> candidates = current.replicas();
       candidates.insert(candidates.end(), nodes_.begin(), nodes_.end());
       const auto successor =

@@ -38,11 +38,13 @@ Probe::Probe(Shared& shared, wire::EventLoop& loop, const Address& address)
 
 void Probe::poll(uint32_t round) {
   if (std::exchange(polling_, true)) {
+    ++missed_polls_;
     shared_.topology_in_doubt = true;
     return;
   }
   peer_.ask({"INFO", "replication"}, [this, round](const Result<wire::Value>& info) {
     polling_ = false;
+    missed_polls_ = 0;
     if (!info.ok()) return lose(info.message());
     if (info->is_error() && info->text.starts_with("NOAUTH")) return lose(info->text);
     if (is_down()) log::info("Backend node {} answers", node_->address.text());

@@ -25,12 +25,16 @@ class Probe {
   wire::Peer& peer() { return peer_; }
   bool answers() const { return state_ == State::answers; }
   bool is_down() const { return state_ == State::down; }
+  /// It has let several polls pass, though perhaps not yet the timeout.
+  bool is_silent() const { return is_down() || missed_polls_ >= polls_before_silent; }
   bool is_tracked() const { return tracking_ == Tracking::on; }
-  bool is_primary() const { return answers() && is_primary_; }
+  bool is_primary() const { return answers() && !is_silent() && is_primary_; }
   /// Those that it last named as a primary.
   const std::vector<Address>& replicas() const { return replicas_; }
 
  private:
+  static constexpr int polls_before_silent = 10;
+
   enum class State : uint8_t { unknown, answers, down };
   enum class Tracking : uint8_t { off, asked, on };
   struct Position {
@@ -48,6 +52,7 @@ class Probe {
   State state_ = State::unknown;
   Tracking tracking_ = Tracking::off;
   bool polling_ = false;
+  int missed_polls_ = 0;
   bool is_primary_ = false;
   bool in_sync_ = false;
   std::string log_id_;

@@ -80,6 +80,16 @@ TEST(Config, AFeatureThatIsNotBuiltIsRefusedAsSuch) {
   EXPECT_EQ(refusal(rule + "near_cache = false\nprofile = 'plain'"), "accepted");
 }
 
+TEST(Config, ARemoteBackendNeedsWhatItsKindUses) {
+  const std::string nodes = "[backend]\nnodes = ['127.0.0.1:6379']\n";
+  EXPECT_EQ(refusal(nodes + "kind = 'cluster'\nread_from = 'replicas'"), "accepted");
+  EXPECT_THAT(refusal(nodes), HasSubstr("is for a remote backend"));
+  EXPECT_THAT(refusal(nodes + "kind = 'sentinel'"), HasSubstr("backend.master"));
+  EXPECT_THAT(refusal(nodes + "kind = 'cluster'\nusername = 'a'"), HasSubstr("backend.password"));
+  EXPECT_THAT(refusal("[backend]\nkind = 'cluster'\nnodes = []"), HasSubstr("at least one"));
+  EXPECT_THAT(refusal(rule + "read_from = 'replicas'"), HasSubstr("has no replicas"));
+}
+
 TEST(Config, OffLoopbackAPasswordIsRequired) {
   EXPECT_THAT(refusal("gateway.listen = '0.0.0.0:1'"), HasSubstr("password is required"));
   EXPECT_THAT(refusal("gateway = { listen = '[::]:1', password = '' }"), HasSubstr("empty"));

@@ -13,10 +13,10 @@ async function work(job) {
 }
 
 async function main() {
-  const queue = new Queue("numbers", options);
+  const queue = new Queue("{numbers}", options);
   const flows = new FlowProducer(options);
-  const events = new QueueEvents("numbers", { ...options, lastEventId: "0" });
-  const worker = new Worker("numbers", work, options);
+  const events = new QueueEvents("{numbers}", { ...options, lastEventId: "0" });
+  const worker = new Worker("{numbers}", work, options);
   const result = async (job) => (await job).waitUntilFinished(events, 60_000);
 
   deepEqual(await result(queue.add("plain", { number: 1 })), 2);
@@ -24,8 +24,8 @@ async function main() {
   deepEqual(await result(queue.add("retried", { number: 3, failures: 2 }, { attempts: 3 })), 6);
   await rejects(result(queue.add("failing", { failures: 1 })), /not yet/);
 
-  const children = [4, 5].map((number) => ({ name: "part", queueName: "numbers", data: { number } }));
-  const flow = await flows.add({ name: "sum", queueName: "numbers", children });
+  const children = [4, 5].map((number) => ({ name: "part", queueName: "{numbers}", data: { number } }));
+  const flow = await flows.add({ name: "sum", queueName: "{numbers}", children });
   deepEqual(await result(flow.job), 18);
   deepEqual(await queue.getJobCounts("completed", "failed"), { completed: 6, failed: 1 });
 

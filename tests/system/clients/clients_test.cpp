@@ -43,7 +43,10 @@ class RealClients : public testing::TestWithParam<BackendKind> {
 INSTANTIATE_TEST_SUITE_P(On, RealClients, all_backends(), backend_name);
 
 TEST_P(RealClients, RedisPy) { run_program({"/usr/bin/python3"}, "redis_py.py"); }
-TEST_P(RealClients, Rq) { run_program({"/usr/bin/python3"}, "rq_jobs.py"); }
+TEST_P(RealClients, Rq) {
+  if (GetParam() == BackendKind::cluster) GTEST_SKIP() << "its transactions cross slots";
+  run_program({"/usr/bin/python3"}, "rq_jobs.py");
+}
 TEST_P(RealClients, RedisRb) { run_program({"ruby"}, "redis_rb.rb"); }
 TEST_P(RealClients, PhpRedis) { run_program({"php"}, "phpredis.php"); }
 TEST_P(RealClients, IoRedis) { run_program({"node"}, "ioredis.js"); }

@@ -38,7 +38,9 @@ async function main() {
   deepEqual(await redis.publish("news", "high tide"), 1);
   deepEqual(await heard, ["high tide"]);
 
-  deepEqual(await redis.bf.mAdd("seen", ["a", "a"]), [true, false]);
+  if ((await redis.commandList()).includes("bf.madd")) {
+    deepEqual(await redis.bf.mAdd("seen", ["a", "a"]), [true, false]);
+  }
 
   await redis.set("finished", "yes");
   await Promise.all([redis.close(), other.close()]);

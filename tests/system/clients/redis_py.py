@@ -45,10 +45,11 @@ assert news.get_message(timeout=20)["type"] == "psubscribe"
 assert r.publish("news.tide", "high") == 1
 assert news.get_message(timeout=20)["data"] == b"high"
 
-assert r.bf().create("seen", 0.01, 1000)
-assert r.bf().madd("seen", "a", "a") == [1, 0]
-assert r.bf().info("seen").insertedNum == 1
-assert r.cf().add("held", "a")
-assert r.cf().info("held").insertedNum == 1
+if "bf.add" in r.command():
+    assert r.bf().create("seen", 0.01, 1000)
+    assert r.bf().madd("seen", "a", "a") == [1, 0]
+    assert r.bf().info("seen").insertedNum == 1
+    assert r.cf().add("held", "a")
+    assert r.cf().info("held").insertedNum == 1
 
 r.set("finished", "yes")
