@@ -10,6 +10,7 @@
 #include "backend/config/apply.h"
 #include "backend/config/config_file.h"
 #include "backend/engine/engine.h"
+#include "backend/persistence/recovery.h"
 #include "wire/log.h"
 #include "wire/process.h"
 #include "wire/version.h"
@@ -18,6 +19,8 @@ namespace seawall::backend {
 namespace {
 
 constexpr std::string_view usage = R"(usage: seawall-node [redis.conf | -] [--directive value ...]
+       seawall-node --check-rdb FILE
+       seawall-node --check-aof [--fix] FILE
        seawall-node --version | --help
 
 Serves Seawall's store to Redis clients. It takes redis-server's configuration file and
@@ -48,19 +51,19 @@ Status serve(Config config) {
   TRY(configure_server(server, config));
   Engine engine(server, config);
   TRY(listen(server, config));
+  TRY(engine.load());
   const std::string pidfile =
       config.pidfile.empty() ? "" : std::filesystem::absolute(config.pidfile).string();
   if (!pidfile.empty() && !(std::ofstream(pidfile) << getpid() << '\n')) {
     log::warning("cannot write pidfile {}: {}", pidfile, std::strerror(errno));
   }
   server.start(engine);
-  log::info("seawall-node {} on port {} with {} threads; data is kept in memory only",
-            wire::seawall_version(), server.port(), server.threads());
+  log::info("seawall-node {} on port {} with {} threads", wire::seawall_version(), server.port(),
+            server.threads());
   log::info("Ready to accept connections");
-  while (wire::wait_for_signal() == SIGHUP) {
+  while (wire::wait_for_signal() == SIGHUP || !engine.shut_down()) {
   }
   log::info("shutting down");
-  server.stop();
   std::filesystem::remove(pidfile, error);
   log::stop();
   // Freeing a large store entry by entry would only delay the exit.
@@ -73,6 +76,11 @@ Status run(wire::Args words) {
     fmt::print("{}", usage);
   } else if (first == "--version" || first == "-v") {
     fmt::print("seawall-node {}\n", wire::seawall_version());
+  } else if (first == "--check-rdb" || first == "--check-aof") {
+    const bool fix = first == "--check-aof" && words.size() > 1 && words[1] == "--fix";
+    if (words.size() != 2U + fix) return Error(usage);
+    const Path file = std::filesystem::absolute(words.back());
+    return first == "--check-rdb" ? check_rdb(file) : check_log(file, fix);
   } else {
     return serve(TRY(read_command_line(words)));
   }

@@ -2,6 +2,7 @@
 
 #include "filters/bloom_block.h"
 #include "filters/digest.h"
+#include "filters/filter.h"
 #include "filters/layered.h"
 
 namespace seawall::filters {
@@ -29,6 +30,11 @@ class BloomLayer {
   bool has_room() const { return size_ < capacity(); }
   size_t capacity() const { return shape_.capacity; }
   size_t bytes() const { return words_.bytes(); }
+  LayerImage image() const { return {size_, words_.view()}; }
+  void restore(const LayerImage& image) {
+    size_ = image.ids;
+    words_.assign(image.bytes);
+  }
 
  private:
   size_t block_start(Digest digest) const;

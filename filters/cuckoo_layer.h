@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "filters/digest.h"
+#include "filters/filter.h"
 #include "filters/words.h"
 
 namespace seawall::filters {
@@ -58,6 +59,11 @@ class CuckooLayer {
   size_t capacity() const { return capacity_; }
   size_t slots() const { return shape_.slots(); }
   size_t bytes() const { return words_.bytes(); }
+  LayerImage image() const { return {size_, words_.view()}; }
+  void restore(const LayerImage& image) {
+    size_ = image.ids;
+    words_.assign(image.bytes);
+  }
 
  private:
   struct Probe {

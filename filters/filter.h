@@ -29,6 +29,12 @@ enum class Added {
   full,     ///< The filter may not grow, or memory ran out. It is unchanged.
 };
 
+/// All that a layer holds beyond what the filter's options say, for keeping it in a file.
+struct LayerImage {
+  size_t ids = 0;
+  std::string_view bytes;
+};
+
 /// A set of ids that may take an absent id for present, but never a present one for absent.
 ///
 /// Any number of threads may call the const methods while one thread changes the filter; callers

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <memory>
 
+#include <vector>
 #include "filters/filter.h"
 #include "filters/words.h"
 
@@ -39,6 +40,25 @@ class Layered : public Filter {
   }
   size_t memory_bytes() const override {
     return sum([](const Layer& layer) { return sizeof(Node) + layer.bytes(); });
+  }
+
+  /// From the oldest layer on. No thread may change the filter while they are in use.
+  std::vector<LayerImage> images() const {
+    std::vector<LayerImage> all;
+    find([&](const Layer& layer) {
+      all.insert(all.begin(), layer.image());
+      return false;
+    });
+    return all;
+  }
+  /// For a new filter with the same options, in the same order. False if the image does not fit.
+  bool restore(size_t index, const LayerImage& image) {
+    Layer* layer = index == 0 ? &newest_.load()->layer : grow();
+    if (!layer || image.bytes.size() != layer->bytes() || image.ids > layer->capacity())
+      return false;
+    layer->restore(image);
+    size_ += image.ids;
+    return true;
   }
 
  protected:

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <memory>
+#include <string_view>
 
 namespace seawall::filters {
 
@@ -22,6 +23,8 @@ class Words {
   bool empty() const { return !words_; }
   size_t bytes() const { return count_ * sizeof(uint64_t); }
   const uint64_t* data() const { return words_.get(); }
+  std::string_view view() const { return {reinterpret_cast<const char*>(data()), bytes()}; }
+  void assign(std::string_view all) { all.copy(reinterpret_cast<char*>(words_.get()), bytes()); }
 
   uint64_t load(size_t index) const {
     return std::atomic_ref(words_.get()[index]).load(std::memory_order_acquire);

@@ -23,6 +23,8 @@ class Gateway {
 
   /// Closes the listeners and the clients, and ends every thread.
   void stop();
+  /// Call before `stop`. False if the backend cannot keep its data; the gateway then goes on.
+  bool keep_data() { return upstream_->shut_down(); }
 
  private:
   Status assemble();

@@ -19,7 +19,9 @@ Result<Config> checked_config(const std::string& file) {
 /// Returns only if the gateway cannot start.
 Status serve(Config config) {
   const auto gateway = TRY(Gateway::start(std::move(config)));
-  while (wire::wait_for_signal() == SIGHUP) log::warning("SIGHUP is ignored: restart to reload");
+  do {
+    while (wire::wait_for_signal() == SIGHUP) log::warning("SIGHUP is ignored: restart to reload");
+  } while (!gateway->keep_data());
   log::info("Shutting down");
   gateway->stop();
   log::stop();

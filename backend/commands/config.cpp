@@ -81,6 +81,7 @@ Outcome set(Context& ctx, Arguments args, Reply& out) {
     ctx.engine.server().users().require_password(config.requirepass);
   }
   ctx.engine.config() = std::move(config);
+  ctx.engine.tend(ctx);
   if (!ctx.in_transaction) make_room(ctx);
   ctx.engine.tracking().enforce_limit(ctx);
   out.ok();

@@ -2,12 +2,14 @@
 
 #include <cmath>
 
+#include "backend/engine/change_log.h"
 #include "backend/engine/engine.h"
 #include "backend/engine/worker.h"
 #include "backend/messaging/blocking.h"
 #include "backend/messaging/interests.h"
 #include "backend/messaging/pubsub.h"
 #include "backend/messaging/tracking.h"
+#include "backend/persistence/snapshot.h"
 
 namespace seawall::backend {
 namespace {
@@ -37,9 +39,18 @@ Entry* Context::peek(std::string_view key) {
   Entry* entry = keyspace.table_for(db, hash).entries().find(key, hash);
   if (!entry || entry->deadline() >= now) [[likely]]
     return entry;
-  // While writes are paused the data must not change, so the key is only hidden.
-  if (!engine.pause().holds_writes(now)) drop(entry, Event::expired);
+  if (replaying) return entry;
+  if (!hides_expired()) drop(entry, Event::expired);
   return nullptr;
+}
+
+bool Context::hides_expired() const {
+  return engine.pause().holds_writes(now) || (config.is_replica() && config.replica_read_only);
+}
+
+void Context::before_write(uint64_t hash) const {
+  if (keyspace.snapshot) [[unlikely]]
+    keyspace.snapshot->preserve(db, hash);
 }
 
 Entry* Context::inspect(std::string_view key) {
@@ -58,6 +69,8 @@ Entry* Context::inspect(std::string_view key) {
 }
 
 Entry* Context::find_to_edit(std::string_view key) {
+  if (keyspace.snapshot) [[unlikely]]
+    before_write(hash_of(key));
   Entry* entry = peek(key);
   if (entry) touch(entry);
   return entry;
@@ -90,6 +103,7 @@ void Context::set_usage(Entry* entry, std::optional<int64_t> idle_seconds,
 }
 
 Entry* Context::insert(Entry* entry, uint64_t hash) {
+  before_write(hash);
   keyspace.note_use(db, Keyspace::stripe_of(hash));
   keyspace.table_for(db, hash).insert(entry, hash);
   entry->set_usage(config.counts_frequency() ? Frequency::of(Frequency::initial, now)
@@ -113,6 +127,7 @@ Entry* Context::put(Entry* entry) {
 Entry* Context::store_string(std::string_view key, Entry* old, std::string_view value,
                              Deadline deadline) {
   const uint64_t hash = hash_of(key);
+  before_write(hash);
   // Reshaping keeps the old bytes, which is waste for a long string unless its block is reused.
   const bool reusable = old && old->is_string() &&
                         (old->type() == Type::string || (old->string().size() == value.size() &&
@@ -126,6 +141,7 @@ Entry* Context::store_string(std::string_view key, Entry* old, std::string_view 
 
 std::span<char> Context::resize_string(std::string_view key, Entry* old, size_t size) {
   const uint64_t hash = hash_of(key);
+  before_write(hash);
   const size_t kept = old ? std::min(old->string().size(), size) : 0;
   Entry* entry = old ? keyspace.table_for(db, hash).reshape_string(old, hash, size, old->deadline())
                      : insert(Entry::make_string(key, size, never), hash);
@@ -141,6 +157,7 @@ Status Context::check_string_size(uint64_t size) const {
 
 Entry* Context::set_deadline(Entry* entry, Deadline deadline) {
   const uint64_t hash = hash_key(entry->key());
+  before_write(hash);
   return keyspace.table_for(db, hash).set_deadline(entry, hash, deadline);
 }
 
@@ -159,6 +176,7 @@ bool Context::erase(std::string_view key) {
 }
 
 void Context::discard(Entry* entry, uint64_t hash) {
+  before_write(hash);
   keyspace.table_for(db, hash).extract(entry, hash);
   release(entry);
 }
@@ -171,6 +189,9 @@ void Context::release(Entry* entry) {
 [[gnu::noinline]] void Context::drop(Entry* entry, Event why) {
   const uint64_t hash = hash_key(entry->key());
   const bool expired = why == Event::expired;
+  before_write(hash);
+  if (logs())
+    engine.change_log().add_aside(*this, std::array<std::string_view, 2>{"DEL", entry->key()});
   keyspace.table_for(db, hash).extract(entry, hash);
   ++(expired ? worker.counts.expired : worker.counts.evicted);
   changed(entry->key(), why, expired ? "expired" : "evicted", Change::dropped);

@@ -57,9 +57,13 @@ class Context {
   /// A view whose hash is known, if that is not 0, which spares its look-ups the hashing.
   std::string_view hashed_key;
   uint64_t key_hash = 0;
+  /// The command comes from a log, whose writer alone decides what has expired.
+  bool replaying = false;
 
   const TypeLimits& limits() const { return config.types; }
   Context in_database(uint32_t other) const;
+  /// Whether giving a key this deadline deletes it.
+  bool has_passed(Deadline deadline) const { return deadline <= now && !replaying; }
 
   /// To read: counts as a hit or a miss, and as a use.
   Entry* find(std::string_view key);
@@ -73,16 +77,16 @@ class Context {
   /// Null for a missing key; WRONGTYPE for another type.
   template <class T>
   Result<const T*> read(std::string_view key) {
-    return value_of<const T>(find(key));
+    return value_of<const T>(current<T>(find(key)));
   }
   template <class T>
   Result<T*> edit(std::string_view key) {
-    return value_of<T>(find_to_edit(key));
+    return value_of<T>(current<T>(find_to_edit(key)));
   }
   /// Makes a missing key, with an empty collection that the handler must fill.
   template <class T>
   Result<T*> edit_or_create(std::string_view key) {
-    Entry* entry = find_to_edit(key);
+    Entry* entry = current<T>(find_to_edit(key));
     return value_of<T>(entry ? entry : insert(Entry::make(key, T()), hash_of(key)));
   }
   /// Replaces whatever the key holds, and its deadline.
@@ -121,6 +125,10 @@ class Context {
   void discard(Entry* entry) { discard(entry, hash_key(entry->key())); }
   /// Removes a key that has expired or is evicted, and tells of it.
   void drop(Entry* entry, Event why);
+  /// The same for up to `most` fields of a hash. Null if that was the end of the key.
+  Entry* drop_expired_fields(Entry* entry, size_t most);
+  /// Call when a field of a stored hash was given a deadline.
+  void note_field_deadline(std::string_view key, Deadline deadline);
 
   /// Tells transactions, tracking clients, blocked clients and the observer, then notifies.
   void changed(std::string_view key, Event event, std::string_view name,
@@ -136,6 +144,17 @@ class Context {
   }
   /// Has the key's blocked clients look again, though its value has not changed.
   void wake(std::string_view key);
+
+  /// For a write that calls `signal` for no key; without either, it is neither logged nor saved.
+  void count_change();
+  /// Whether there is a change log.
+  bool logs() const;
+  /// Has the log take this effect, and not the running command's own words.
+  void log_as(Args effect);
+  void log_as(std::initializer_list<std::string_view> effect) { log_as(Args(effect)); }
+  /// The same, with the effects that store a string or a field as it is now, with its deadline.
+  void log_string(const Entry& entry);
+  void log_field(std::string_view key, const Hash& hash, std::string_view field);
 
   /// If not, a blocking command answers as if its time were over.
   bool can_park() const { return !in_transaction && !in_script; }
@@ -178,6 +197,15 @@ class Context {
     return entry;
   }
 
+  template <class T>
+  Entry* current(Entry* entry) {
+    return std::is_same_v<T, Hash> ? without_expired_fields(entry) : entry;
+  }
+
+  Entry* without_expired_fields(Entry* entry);
+  /// While writes are paused, and on a read-only replica, what has expired is hidden but stays.
+  bool hides_expired() const;
+  void before_write(uint64_t hash) const;
   Entry* insert(Entry* entry, uint64_t hash);
   Entry* replace(Entry* old, Entry* entry, uint64_t hash);
   void discard(Entry* entry, uint64_t hash);

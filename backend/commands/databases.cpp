@@ -5,8 +5,10 @@
 #include "backend/commands/families.h"
 #include "backend/commands/scan.h"
 #include "backend/engine/engine.h"
+#include "backend/engine/worker.h"
 #include "backend/messaging/interests.h"
 #include "backend/messaging/tracking.h"
+#include "backend/persistence/snapshot.h"
 #include "wire/glob.h"
 
 namespace seawall::backend {
@@ -96,28 +98,29 @@ void flush(Context& ctx, uint32_t first, uint32_t end) {
     const size_t keys = ctx.keyspace.count(db).keys;
     if (keys == 0) continue;
     ctx.engine.interests().database_changing(emptied);
-    auto* tables = new std::array<Table, stripes>;
+    auto tables = std::make_shared<Snapshot::Tables>();
     for (size_t stripe = 0; stripe < stripes; ++stripe) {
       ctx.keyspace.table(db, stripe).swap((*tables)[stripe]);
     }
     const auto bytes = static_cast<size_t>(1.0 * all_bytes * keys / all_keys);
-    if (keys <= freed_at_once && all_bytes < freed_at_once << 10) {
-      delete tables;
-    } else {
-      ctx.engine.reclaimer().add(keys, bytes, [tables] { delete tables; });
-    }
+    ctx.worker.counts.changes += keys;
+    if (ctx.keyspace.snapshot) ctx.keyspace.snapshot->adopt(db, tables);
+    if (keys <= freed_at_once && all_bytes < freed_at_once << 10) continue;
+    ctx.engine.reclaimer().add(keys, bytes, [last = std::move(tables)]() mutable { last.reset(); });
   }
+}
+
+void tell_of_new_keys(Context& ctx, std::optional<uint32_t> db) {
+  ctx.engine.tracking().invalidate_all(ctx.engine.interests());
+  if (KeyObserver* observer = ctx.engine.observer()) observer->flushed(ctx.client, db);
 }
 
 template <bool all>
 Outcome flush_command(Context& ctx, Arguments args, Reply& out) {
   if (!args.take("sync")) args.take("async");
   TRY(args.end());
-  flush(ctx, all ? 0 : ctx.db, all ? ctx.keyspace.databases() : ctx.db + 1);
-  ctx.engine.tracking().invalidate_all(ctx.engine.interests());
-  if (KeyObserver* observer = ctx.engine.observer()) {
-    observer->flushed(ctx.client, all ? std::nullopt : std::optional(ctx.db));
-  }
+  clear_databases(ctx, all ? std::nullopt : std::optional(ctx.db));
+  ctx.count_change();
   out.ok();
   return done;
 }
@@ -135,15 +138,33 @@ Outcome swapdb(Context& ctx, Arguments args, Reply& out) {
     ctx.keyspace.table(one.db, stripe).swap(ctx.keyspace.table(other.db, stripe));
     ctx.keyspace.note_use(std::max(one.db, other.db), stripe);
   }
-  ctx.engine.tracking().invalidate_all(ctx.engine.interests());
-  if (KeyObserver* observer = ctx.engine.observer()) {
-    observer->flushed(ctx.client, one.db);
-    observer->flushed(ctx.client, other.db);
-  }
+  if (ctx.keyspace.snapshot) ctx.keyspace.snapshot->swap(one.db, other.db);
+  ctx.count_change();
+  tell_of_new_keys(ctx, one.db);
+  if (KeyObserver* observer = ctx.engine.observer()) observer->flushed(ctx.client, other.db);
   return done;
 }
 
 }  // namespace
+
+void clear_databases(Context& ctx, std::optional<uint32_t> db) {
+  flush(ctx, db.value_or(0), db ? *db + 1 : ctx.keyspace.databases());
+  tell_of_new_keys(ctx, db);
+}
+
+void replace_databases(Context& ctx, Keyspace& loaded) {
+  for (size_t stripe = 0; stripe < stripes; ++stripe) {
+    for (uint32_t db = 0; db < loaded.databases_in_use(stripe); ++db) {
+      ctx.keyspace.table(db, stripe).swap(loaded.table(db, stripe));
+      ctx.keyspace.note_use(db, stripe);
+    }
+  }
+  for (uint32_t db = 0; db < ctx.keyspace.databases(); ++db) {
+    Context filled = ctx.in_database(db);
+    if (ctx.keyspace.count(db).keys > 0) ctx.engine.interests().database_changing(filled);
+  }
+  tell_of_new_keys(ctx, std::nullopt);
+}
 
 Family database_commands() {
   static constexpr Binding bindings[] = {{"select", select},

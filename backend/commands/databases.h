@@ -15,4 +15,13 @@ inline Result<uint32_t> parse_database(const Context& ctx, std::string_view word
   return to_database(ctx, TRY(wire::to_integer(word, INT_MIN, INT_MAX)));
 }
 
+// These three run alone.
+
+/// Without `db`, all of them.
+void clear_databases(Context& ctx, std::optional<uint32_t> db);
+/// Moves the keys of `loaded` into an empty store of which no snapshot is being taken.
+void replace_databases(Context& ctx, Keyspace& loaded);
+/// DEBUG RELOAD and LOADAOF.
+Status reload_data(Context& ctx, bool from_log, bool saves_first);
+
 }  // namespace seawall::backend

@@ -10,6 +10,23 @@ struct TimeForm {
   bool relative = false;
 };
 
+struct DeadlineCondition {
+  bool nx = false;
+  bool xx = false;
+  bool gt = false;
+  bool lt = false;
+
+  /// False if the next word is none of the four.
+  bool take(Arguments& args) {
+    return args.take_switch({{"nx", &nx}, {"xx", &xx}, {"gt", &gt}, {"lt", &lt}});
+  }
+  /// No deadline counts as the latest of all.
+  bool allows(Deadline old, Deadline fresh) const {
+    return !(nx && old != never) && !(xx && old == never) && !(gt && fresh <= old) &&
+           !(lt && fresh >= old);
+  }
+};
+
 inline Error invalid_expire_time(const Arguments& args) {
   return fail("ERR invalid expire time in '{}' command", args.command().name);
 }

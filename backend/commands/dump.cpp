@@ -1,26 +1,12 @@
 #include "backend/commands/collections.h"
-#include "backend/persistence/value_codec.h"
+#include "backend/persistence/entry_codec.h"
 
 namespace seawall::backend {
 namespace {
 
-Result<std::string> payload_of(const Entry& entry) {
-  switch (entry.type()) {
-    case Type::list: return rdb::dump(entry.as<List>());
-    case Type::set: return rdb::dump(entry.as<Set>());
-    case Type::sorted_set: return rdb::dump(entry.as<SortedSet>());
-    case Type::hash: return rdb::dump(entry.as<Hash>());
-    case Type::stream: return rdb::dump(entry.as<Stream>());
-    case Type::filter: return Error("ERR DUMP does not support bloom and cuckoo filters");
-    case Type::string:
-    case Type::long_string: break;
-  }
-  return rdb::dump(entry.string());
-}
-
 Outcome dump(Context& ctx, Arguments args, Reply& out) {
   const Entry* entry = ctx.find(args[1]);
-  entry != nullptr ? out.bulk(TRY(payload_of(*entry))) : out.null();
+  entry != nullptr ? out.bulk(rdb::dump_entry(*entry)) : out.null();
   return done;
 }
 
@@ -52,15 +38,6 @@ struct RestoreOptions {
   }
 };
 
-Entry* put_value(Context& ctx, std::string_view key, std::string& text, Deadline deadline) {
-  return ctx.store_string(key, ctx.peek(key), text, deadline);
-}
-
-template <class T>
-Entry* put_value(Context& ctx, std::string_view key, T& collection, Deadline deadline) {
-  return ctx.set_deadline(ctx.put(Entry::make(key, std::move(collection))), deadline);
-}
-
 Outcome restore(Context& ctx, Arguments args, Reply& out) {
   const std::string_view key = args.next(3)[0];
   const RestoreOptions options = TRY(RestoreOptions::parse(args));
@@ -74,11 +51,10 @@ Outcome restore(Context& ctx, Arguments args, Reply& out) {
 
   const Deadline from = options.absolute ? 0 : ctx.now;
   const Deadline deadline = ttl == 0 ? never : from + std::min(ttl, never - 1 - from);
-  if (deadline <= ctx.now) {
+  if (ctx.has_passed(deadline)) {
     ctx.erase(key);
   } else {
-    Entry* entry =
-        std::visit([&](auto& held) { return put_value(ctx, key, held, deadline); }, *value);
+    Entry* entry = ctx.put(rdb::make_entry(key, *value, deadline));
     ctx.set_usage(entry, options.idle_seconds, options.frequency);
     ctx.changed(key, Event::generic, "restore");
   }

@@ -5,28 +5,10 @@
 namespace seawall::backend {
 namespace {
 
-struct Condition {
-  bool nx = false;
-  bool xx = false;
-  bool gt = false;
-  bool lt = false;
-
-  /// No deadline counts as the latest of all.
-  bool allows(Deadline old, Deadline fresh) const {
-    return !(nx && old != never) && !(xx && old == never) && !(gt && fresh <= old) &&
-           !(lt && fresh >= old);
-  }
-};
-
-Result<Condition> parse_condition(Arguments& args) {
-  Condition condition;
+Result<DeadlineCondition> parse_condition(Arguments& args) {
+  DeadlineCondition condition;
   while (args.more()) {
-    if (!args.take_switch({{"nx", &condition.nx},
-                           {"xx", &condition.xx},
-                           {"gt", &condition.gt},
-                           {"lt", &condition.lt}})) {
-      return fail("ERR Unsupported option {}", args.next());
-    }
+    if (!condition.take(args)) return fail("ERR Unsupported option {}", args.next());
   }
   if (condition.nx && (condition.xx || condition.gt || condition.lt)) {
     return Error("ERR NX and XX, GT or LT options at the same time are not compatible");
@@ -40,13 +22,13 @@ Result<Condition> parse_condition(Arguments& args) {
 template <int64_t unit_ms, bool relative>
 Outcome expire(Context& ctx, Arguments args, Reply& out) {
   const std::string_view key = args.next(2)[0];
-  const Condition condition = TRY(parse_condition(args));
+  const DeadlineCondition condition = TRY(parse_condition(args));
   const int64_t time = TRY(wire::to_integer(args[2]));
   const Deadline deadline = TRY(to_deadline(ctx, args, time, {unit_ms, relative}));
   Entry* entry = ctx.find_to_edit(key);
   const bool applies = condition.allows(entry ? entry->deadline() : never, deadline);
   out.integer(entry && applies);
-  if (applies && deadline <= ctx.now) {
+  if (applies && ctx.has_passed(deadline)) {
     ctx.erase(key);
   } else if (applies && entry) {
     ctx.set_deadline(entry, deadline);

@@ -21,13 +21,17 @@ Family config_commands();
 Family info_commands();
 Family diagnostic_commands();
 Family server_commands();
+Family persistence_commands();
+Family replication_commands();
 Family script_commands();
 
 Family bitmap_commands();
 Family dump_commands();
+Family migrate_commands();
 Family filter_commands();
 Family geo_commands();
 Family hash_commands();
+Family hash_expiry_commands();
 Family hyperloglog_commands();
 Family list_commands();
 Family list_pop_commands();

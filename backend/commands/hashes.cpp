@@ -47,7 +47,7 @@ Outcome hincrby(Context& ctx, Arguments args, Reply& out) {
   int64_t sum = 0;
   if (__builtin_add_overflow(*old, increment, &sum))
     return Error("ERR increment or decrement would overflow");
-  hash.set(args[2], wire::NumberText(sum), ctx.limits().hash);
+  hash.update(args[2], wire::NumberText(sum), ctx.limits().hash);
   ctx.changed(args[1], Event::hash, "hincrby");
   out.integer(sum);
   return done;
@@ -63,7 +63,7 @@ Outcome hincrbyfloat(Context& ctx, Arguments args, Reply& out) {
   if (!std::isfinite(*old + *increment))
     return Error("ERR increment would produce NaN or Infinity");
   const std::string sum = wire::format_decimal(*old + *increment);
-  hash.set(args[2], sum, ctx.limits().hash);
+  hash.update(args[2], sum, ctx.limits().hash);
   ctx.changed(args[1], Event::hash, "hincrbyfloat");
   out.bulk(sum);
   return done;

@@ -12,6 +12,8 @@
 #include "backend/engine/statistics.h"
 #include "backend/messaging/pubsub.h"
 #include "backend/messaging/tracking.h"
+#include "backend/persistence/persistence.h"
+#include "backend/replication/replication.h"
 #include "backend/scripting/scripting.h"
 #include "wire/process.h"
 #include "wire/version.h"
@@ -21,24 +23,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-class Page {
- public:
-  template <class T>
-  void add(std::string_view name, const T& value) {
-    text += fmt::format("{}:{}\r\n", name, value);
-  }
-
-  void add_bytes(std::string_view name, size_t bytes) {
-    auto scaled = static_cast<double>(bytes);
-    size_t unit = 0;
-    for (; scaled >= 1024; scaled /= 1024) ++unit;
-    add(name, bytes);
-    add(fmt::format("{}_human", name),
-        fmt::format("{:.{}f}{}", scaled, unit ? 2 : 0, "BKMGTPE"[unit]));
-  }
-
-  std::string text;
-};
+using Page = InfoPage;
 
 void server_section(Context& ctx, Page& page) {
   const Diagnostics& diagnostics = ctx.engine.diagnostics();
@@ -74,7 +59,7 @@ void clients_section(Context& ctx, Page& page) {
   size_t most_output = 0;
   for (const auto& client : ctx.engine.server().clients().all()) {
     const wire::Activity& activity = client->activity;
-    connected += !client->closed();
+    connected += !client->closed() && activity.role != wire::Role::replica;
     blocked += activity.blocked && !client->closed();
     tracking += activity.tracking;
     most_input = std::max<size_t>(most_input, activity.input_bytes);
@@ -121,15 +106,7 @@ void memory_section(Context& ctx, Page& page) {
   page.add("lazyfreed_objects", ctx.engine.reclaimer().freed_objects());
 }
 
-void persistence_section(Context& ctx, Page& page) {
-  page.add("loading", 0);
-  page.add("async_loading", 0);
-  page.add("rdb_changes_since_last_save", total_counts(ctx.engine).changes);
-  page.add("rdb_bgsave_in_progress", 0);
-  page.add("aof_enabled", 0);
-  page.add("aof_rewrite_in_progress", 0);
-  page.add("aof_rewrite_scheduled", 0);
-}
+void persistence_section(Context& ctx, Page& page) { ctx.engine.persistence().describe(ctx, page); }
 
 void stats_section(Context& ctx, Page& page) {
   Engine& engine = ctx.engine;
@@ -148,6 +125,7 @@ void stats_section(Context& ctx, Page& page) {
   page.add("total_net_input_bytes", traffic.bytes_in);
   page.add("total_net_output_bytes", traffic.bytes_out);
   page.add("rejected_connections", traffic.refused);
+  engine.replication().describe_syncs(page);
   page.add("expired_keys", counts.expired);
   page.add("evicted_keys", counts.evicted);
   page.add("evicted_clients", traffic.evicted);
@@ -162,11 +140,7 @@ void stats_section(Context& ctx, Page& page) {
   page.add("total_error_replies", total_errors(engine).total);
 }
 
-void replication_section(Context& /*ctx*/, Page& page) {
-  page.add("role", "master");
-  page.add("connected_slaves", 0);
-  page.add("master_repl_offset", 0);
-}
+void replication_section(Context& ctx, Page& page) { ctx.engine.replication().describe(ctx, page); }
 
 void cpu_section(Context& /*ctx*/, Page& page) {
   rusage usage{};

@@ -93,11 +93,13 @@ Outcome function_load(Context& ctx, Arguments args, Reply& out) {
   while (args.take("replace", 1)) merge = Merge::replace;
   if (args.remaining() > 1) return fail("ERR Unknown option given: {}", args.next());
   out.bulk(TRY(ctx.engine.scripting().functions.load(args.next(), merge)));
+  ctx.count_change();
   return done;
 }
 
 Outcome function_delete(Context& ctx, Arguments args, Reply& out) {
   TRY(ctx.engine.scripting().functions.remove(args.next()));
+  ctx.count_change();
   out.ok();
   return done;
 }
@@ -107,6 +109,7 @@ Outcome function_flush(Context& ctx, Arguments args, Reply& out) {
   if (!has_only_flush_mode(args))
     return Error("ERR FUNCTION FLUSH only supports SYNC|ASYNC option");
   ctx.engine.scripting().functions.clear();
+  ctx.count_change();
   out.ok();
   return done;
 }
@@ -127,6 +130,7 @@ Outcome function_restore(Context& ctx, Arguments args, Reply& out) {
         "ERR Wrong restore policy given, value should be either FLUSH, APPEND or REPLACE.");
   }
   TRY(ctx.engine.scripting().functions.restore(payload, merge));
+  ctx.count_change();
   out.ok();
   return done;
 }

@@ -2,10 +2,10 @@
 
 #include <thread>
 
+#include "backend/commands/databases.h"
 #include "backend/commands/families.h"
 #include "backend/engine/engine.h"
 #include "wire/log.h"
-#include "wire/process.h"
 #include "wire/version.h"
 
 namespace seawall::backend {
@@ -21,24 +21,6 @@ Outcome time(Context& /*ctx*/, Arguments /*args*/, Reply& out) {
   return done;
 }
 
-Outcome shutdown(Context& ctx, Arguments args, Reply& /*out*/) {
-  bool without_saving = false;
-  while (args.more()) {
-    if (args.take("abort")) return Error("ERR No shutdown in progress.");
-    if (args.take("save")) return Error("ERR this version keeps no data on disk, so it cannot save");
-    if (args.take("nosave")) {
-      without_saving = true;
-    } else if (!args.take("now") && !args.take("force")) {
-      return wire::syntax_error();
-    }
-  }
-  if (const char* busy = ctx.engine.busy_error(); busy && !without_saving) return Error(busy);
-  log::info("client {} asked for a shutdown", ctx.client.id());
-  wire::request_shutdown();
-  ctx.client.close_after_replies();
-  return done;
-}
-
 Outcome debug(Context& ctx, Arguments args, Reply& out) {
   if (args.take("sleep", 1)) {
     std::this_thread::sleep_for(std::chrono::duration<double>(TRY(args.real())));
@@ -46,26 +28,17 @@ Outcome debug(Context& ctx, Arguments args, Reply& out) {
     ctx.engine.sweeps_expired_keys = TRY(args.integer()) != 0;
   } else if (args.take("log", 1)) {
     log::info("DEBUG LOG: {}", log::quoted(args.next(), 1024));
+  } else if (const bool from_log = args.take("loadaof"); from_log || args.take("reload")) {
+    const bool saves_first = !args.take("nosave");
+    TRY(args.end());
+    const Status status = reload_data(ctx, from_log, saves_first);
+    if (!status.ok()) return fail("ERR cannot reload: {}", status.message());
   } else {
-    return Error("ERR DEBUG knows SLEEP seconds, SET-ACTIVE-EXPIRE 0|1 and LOG message");
+    return Error(
+        "ERR DEBUG knows RELOAD [NOSAVE], LOADAOF, SLEEP seconds, SET-ACTIVE-EXPIRE 0|1 and LOG "
+        "message");
   }
   out.ok();
-  return done;
-}
-
-Outcome role(Context& /*ctx*/, Arguments /*args*/, Reply& out) {
-  out.array(3);
-  out.bulk("master");
-  out.integer(0);
-  out.array(0);
-  return done;
-}
-
-// There are no replicas to wait for.
-Outcome wait(Context& ctx, Arguments args, Reply& out) {
-  TRY(args.integer());
-  TRY(timeout_from_milliseconds(ctx, args.next()));
-  out.integer(0);
   return done;
 }
 
@@ -79,18 +52,22 @@ Outcome list_modules(Context& /*ctx*/, Arguments /*args*/, Reply& out) {
 }
 
 Outcome lolwut(Context& /*ctx*/, Arguments /*args*/, Reply& out) {
-  out.verbatim(fmt::format("~^~^~^~|#|      Seawall {}, as Redis ver. {}\n", wire::seawall_version(),
-                           wire::redis_version));
+  out.verbatim(fmt::format("~^~^~^~|#|      Seawall {}, as Redis ver. {}\n",
+                           wire::seawall_version(), wire::redis_version));
   return done;
 }
 
 }  // namespace
 
 Family server_commands() {
-  static constexpr Binding bindings[] = {
-      {"time", time}, {"shutdown", shutdown}, {"debug", debug}, {"role", role}, {"wait", wait},
-      {"cluster", not_clustered}, {"readonly", not_clustered}, {"readwrite", not_clustered},
-      {"asking", not_clustered}, {"module|list", list_modules}, {"lolwut", lolwut}};
+  static constexpr Binding bindings[] = {{"time", time},
+                                         {"debug", debug},
+                                         {"cluster", not_clustered},
+                                         {"readonly", not_clustered},
+                                         {"readwrite", not_clustered},
+                                         {"asking", not_clustered},
+                                         {"module|list", list_modules},
+                                         {"lolwut", lolwut}};
   return bindings;
 }
 

@@ -56,15 +56,23 @@ Outcome spop(Context& ctx, Arguments args, Reply& out) {
   }
   if (counted && count >= set->size()) {
     reply_members(out, *set);
+    ctx.log_as({"DEL", args[1]});
     shrank(ctx, args[1], Event::set, "spop", 0);
     return done;
   }
   if (counted) out.set(count);
+  std::vector<std::string> logged;
   for (size_t i = 0; i < count; ++i) {
     set->pick([&](SetMember member) {
       out.bulk(member.name);
+      if (ctx.logs()) logged.emplace_back(member.name);
       set->erase(member.name);
     });
+  }
+  if (!logged.empty()) {
+    std::vector<std::string_view> effect{"SREM", args[1]};
+    effect.insert(effect.end(), logged.begin(), logged.end());
+    ctx.log_as(effect);
   }
   shrank(ctx, args[1], Event::set, "spop", set->size());
   return done;

@@ -30,7 +30,8 @@ std::optional<std::string_view> look_up(Context& ctx, std::string_view pattern,
       ctx.find(std::string(pattern.substr(0, star)).append(element).append(suffix));
   if (entry == nullptr) return std::nullopt;
   if (field.empty()) return entry->is_string() ? std::optional(entry->string()) : std::nullopt;
-  return entry->is<Hash>() ? entry->as<Hash>().get(field) : std::nullopt;
+  if (!entry->is<Hash>() || entry->as<Hash>().deadline(field) < ctx.now) return std::nullopt;
+  return entry->as<Hash>().get(field);
 }
 
 class Sort {

@@ -52,6 +52,7 @@ Outcome create(Context& ctx, Arguments args, Reply& out) {
   if (group == nullptr) return Error("BUSYGROUP Consumer Group name already exists");
   group->last_delivered = id;
   group->entries_read = options.entries_read;
+  ctx.count_change();
   ctx.notify(args[2], Event::stream, "xgroup-create");
   out.ok();
   return done;
@@ -64,6 +65,7 @@ Outcome setid(Context& ctx, Arguments args, Reply& out) {
   group.last_delivered = args[4] == "$" ? TRY(required_stream(ctx, args[2]))->last_id
                                         : TRY(parse_id_or_extreme(args[4]));
   group.entries_read = options.entries_read;
+  ctx.count_change();
   ctx.notify(args[2], Event::stream, "xgroup-setid");
   out.ok();
   return done;
@@ -74,6 +76,7 @@ Outcome destroy(Context& ctx, Arguments args, Reply& out) {
   const auto group = groups.find(args[3]);
   if (group == groups.end()) return reply_integer(out, 0);
   groups.erase(group);
+  ctx.count_change();
   ctx.notify(args[2], Event::stream, "xgroup-destroy");
   ctx.wake(args[2]);
   return reply_integer(out, 1);
@@ -82,7 +85,7 @@ Outcome destroy(Context& ctx, Arguments args, Reply& out) {
 Outcome create_consumer(Context& ctx, Arguments args, Reply& out) {
   ConsumerGroup& group = *TRY(required_group(ctx, args));
   const bool absent = group.find_consumer(args[4]) == nullptr;
-  if (absent) meet_consumer(ctx, args[2], group, args[4]);
+  if (absent) meet_consumer(ctx, {args[2], args[3]}, group, args[4]);
   return reply_integer(out, absent);
 }
 
@@ -92,20 +95,38 @@ Outcome delete_consumer(Context& ctx, Arguments args, Reply& out) {
   if (consumer == nullptr) return reply_integer(out, 0);
   out.integer(consumer->pending.size());
   group.remove_consumer(*consumer);
+  ctx.count_change();
   ctx.notify(args[2], Event::stream, "xgroup-delconsumer");
   return done;
 }
 
 }  // namespace
 
-Consumer& meet_consumer(Context& ctx, std::string_view key, ConsumerGroup& group,
+Consumer& meet_consumer(Context& ctx, GroupName where, ConsumerGroup& group,
                         std::string_view name) {
   if (Consumer* known = group.find_consumer(name)) {
     known->seen_at = ctx.now;
     return *known;
   }
-  ctx.notify(key, Event::stream, "xgroup-createconsumer");
+  ctx.count_change();
+  ctx.log_as({"XGROUP", "CREATECONSUMER", where.key, where.group, name});
+  ctx.notify(where.key, Event::stream, "xgroup-createconsumer");
   return group.add_consumer(name, ctx.now);
+}
+
+void note_delivery(Context& ctx, GroupName where, const Delivery& delivery) {
+  ctx.count_change();
+  if (!ctx.logs()) return;
+  ctx.log_as({"XCLAIM", where.key, where.group, delivery.consumer->name, "0",
+              StreamIdText(delivery.id), "TIME", wire::NumberText(delivery.time), "RETRYCOUNT",
+              wire::NumberText(static_cast<int64_t>(delivery.count)), "FORCE", "JUSTID"});
+}
+
+void note_progress(Context& ctx, GroupName where, const ConsumerGroup& group) {
+  ctx.count_change();
+  if (!ctx.logs()) return;
+  ctx.log_as({"XGROUP", "SETID", where.key, where.group, StreamIdText(group.last_delivered),
+              "ENTRIESREAD", wire::NumberText(group.entries_read.value_or(-1))});
 }
 
 Error no_such_group(std::string_view key, std::string_view group) {

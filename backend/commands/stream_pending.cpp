@@ -15,6 +15,7 @@ Outcome xack(Context& ctx, Arguments args, Reply& out) {
   if (group == nullptr) return reply_integer(out, 0);
   size_t count = 0;
   for (const StreamId id : TRY(parse_ids(args.rest()))) count += group->acknowledge(id);
+  if (count > 0) ctx.count_change();
   return reply_integer(out, count);
 }
 
@@ -102,12 +103,19 @@ struct Claim {
   /// Replies with the entry if it is claimed.
   Fate claim(Context& ctx, const Arguments& args, Reply& out, StreamId id) const {
     const auto entry = stream->log.find(id);
-    if (!entry) return group->acknowledge(id) ? Fate::deleted : Fate::skipped;
+    if (!entry) {
+      if (!group->acknowledge(id)) return Fate::skipped;
+      ctx.count_change();
+      ctx.log_as({"XACK", args[1], args[2], StreamIdText(id)});
+      return Fate::deleted;
+    }
     const Delivery* known = group->find_delivery(id);
     if (known == nullptr ? !force : known->idle(ctx.now) < min_idle) return Fate::skipped;
     const uint64_t count = (known == nullptr ? 1 : known->count) + !ids_only;
-    Consumer& consumer = meet_consumer(ctx, args[1], *group, args[3]);
-    group->record({id, &consumer, time, retry_count < 0 ? count : retry_count});
+    Consumer& consumer = meet_consumer(ctx, {args[1], args[2]}, *group, args[3]);
+    const Delivery delivery{id, &consumer, time, retry_count < 0 ? count : retry_count};
+    group->record(delivery);
+    note_delivery(ctx, {args[1], args[2]}, delivery);
     ids_only ? out.bulk(StreamIdText(id)) : reply_entry(out, *entry);
     return Fate::claimed;
   }
@@ -142,9 +150,12 @@ Outcome xclaim(Context& ctx, Arguments args, Reply& out) {
     else
       return fail("ERR Unrecognized XCLAIM option '{}'", args.peek());
   }
-  if (claim.time < 0 || claim.time > ctx.now) claim.time = ctx.now;
+  if (claim.time < 0 || (claim.time > ctx.now && !ctx.replaying)) claim.time = ctx.now;
 
-  claim.group->last_delivered = std::max(claim.group->last_delivered, last_id);
+  if (last_id > claim.group->last_delivered) {
+    claim.group->last_delivered = last_id;
+    note_progress(ctx, {args[1], args[2]}, *claim.group);
+  }
   const size_t mark = out.mark();
   size_t claimed = 0;
   for (const StreamId id : ids) claimed += claim.claim(ctx, args, out, id) == Claim::Fate::claimed;

@@ -115,6 +115,7 @@ Outcome xread(Context& ctx, Arguments args, Reply& out) {
 }
 
 struct GroupRead {
+  GroupName where;
   Stream* stream;
   ConsumerGroup* group;
   /// Asks for the consumer's own pending entries after this one, instead of new entries.
@@ -138,32 +139,41 @@ Result<GroupRead> find_group_read(Context& ctx, const ReadOptions& options, size
         "would just return an empty result set.");
   const StreamId id =
       options.ids[index] == ">" ? StreamId::max() : TRY(parse_id(options.ids[index]));
-  return GroupRead{stream, group, id == StreamId::max() ? std::nullopt : std::optional(id)};
+  return GroupRead{{options.keys[index], *options.group},
+                   stream,
+                   group,
+                   id == StreamId::max() ? std::nullopt : std::optional(id)};
 }
 
 // Each writes entries with no header, and says how many.
 
-size_t deliver_new(Reply& out, const GroupRead& read, Consumer& consumer,
-                   const ReadOptions& options, int64_t now) {
+size_t deliver_new(Context& ctx, Reply& out, const GroupRead& read, Consumer& consumer,
+                   const ReadOptions& options) {
   size_t count = 0;
   const StreamId first = *read.group->last_delivered.next();
   read.stream->log.walk(first, StreamId::max(), false, [&](const StreamEntry& entry) {
     read.stream->advance(*read.group, entry.id);
-    if (options.acknowledged) read.group->record({entry.id, &consumer, now, 1});
+    if (options.acknowledged) {
+      const Delivery delivery{entry.id, &consumer, ctx.now, 1};
+      read.group->record(delivery);
+      note_delivery(ctx, read.where, delivery);
+    }
     reply_entry(out, entry);
     return ++count != options.count;
   });
+  note_progress(ctx, read.where, *read.group);
   return count;
 }
 
-size_t deliver_again(Reply& out, const GroupRead& read, Consumer& consumer,
-                     const ReadOptions& options, int64_t now) {
+size_t deliver_again(Context& ctx, Reply& out, const GroupRead& read, Consumer& consumer,
+                     const ReadOptions& options) {
   size_t count = 0;
   read.group->walk_pending(&consumer, *read.history->next(), [&](Delivery& delivery) {
     if (const auto entry = read.stream->log.find(delivery.id)) {
       reply_entry(out, *entry);
-      delivery.time = now;
+      delivery.time = ctx.now;
       ++delivery.count;
+      note_delivery(ctx, read.where, delivery);
     } else {
       out.array(2);
       out.bulk(StreamIdText(delivery.id));
@@ -184,11 +194,11 @@ Outcome xreadgroup(Context& ctx, Arguments args, Reply& out) {
   for (size_t i = 0; i < reads.size(); ++i) {
     const GroupRead& read = reads[i];
     if (!read.history && read.stream->log.last_id() <= read.group->last_delivered) continue;
-    Consumer& consumer = meet_consumer(ctx, options.keys[i], *read.group, options.consumer);
+    Consumer& consumer = meet_consumer(ctx, read.where, *read.group, options.consumer);
     streams.open(options.keys[i]);
     const size_t mark = out.mark();
     const auto deliver = read.history ? deliver_again : deliver_new;
-    out.array_at(mark, deliver(out, read, consumer, options, ctx.now));
+    out.array_at(mark, deliver(ctx, out, read, consumer, options));
   }
   if (streams.close()) return done;
   if (options.timeout)

@@ -90,7 +90,10 @@ class TrimOptions {
 
 size_t trim_stream(Context& ctx, std::string_view key, Stream& stream, const StreamTrim& trim) {
   const size_t removed = stream.log.trim(trim);
-  if (removed > 0) ctx.changed(key, Event::stream, "xtrim");
+  if (removed == 0) return 0;
+  ctx.changed(key, Event::stream, "xtrim");
+  // Where an approximate trim stops depends on the blocks, which a copy may have cut elsewhere.
+  ctx.log_as({"XTRIM", key, "MAXLEN", wire::NumberText(static_cast<int64_t>(stream.size()))});
   return removed;
 }
 
@@ -116,7 +119,14 @@ Outcome xadd(Context& ctx, Arguments args, Reply& out) {
     return done;
   }
   const StreamId id = TRY(wanted.after(stream->last_id, ctx.now));
-  stream->append(id, args.rest(), ctx.limits().stream);
+  const Args fields = args.rest();
+  stream->append(id, fields, ctx.limits().stream);
+  if (ctx.logs()) {
+    const StreamIdText text(id);
+    std::vector<std::string_view> effect{"XADD", key, text};
+    effect.insert(effect.end(), fields.begin(), fields.end());
+    ctx.log_as(effect);
+  }
   ctx.changed(key, Event::stream, "xadd");
   if (trim) trim_stream(ctx, key, *stream, *trim);
   out.bulk(StreamIdText(id));
@@ -188,6 +198,7 @@ Outcome xsetid(Context& ctx, Arguments args, Reply& out) {
   stream->last_id = id;
   if (added) stream->entries_added = *added;
   if (max_deleted != StreamId{}) stream->max_deleted_id = max_deleted;
+  ctx.count_change();
   ctx.notify(key, Event::stream, "xsetid");
   out.ok();
   return done;

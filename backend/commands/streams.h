@@ -20,9 +20,17 @@ void reply_entry(Reply& out, const StreamEntry& entry);
 void reply_entries(Reply& out, const Stream& stream, StreamId low, StreamId high, size_t count,
                    bool reverse = false);
 
+struct GroupName {
+  std::string_view key;
+  std::string_view group;
+};
+
+/// These two count a change to a group and log it as it turned out: a delivery, or a new last id.
+void note_delivery(Context& ctx, GroupName where, const Delivery& delivery);
+void note_progress(Context& ctx, GroupName where, const ConsumerGroup& group);
+
 /// The consumer of this name, added if need be, and marked as seen.
-Consumer& meet_consumer(Context& ctx, std::string_view key, ConsumerGroup& group,
-                        std::string_view name);
+Consumer& meet_consumer(Context& ctx, GroupName where, ConsumerGroup& group, std::string_view name);
 
 Error no_such_group(std::string_view key, std::string_view group);
 

@@ -122,7 +122,7 @@ Outcome getex(Context& ctx, Arguments args, Reply& out) {
   write_value(out, entry);
   if (!entry || options.expiry == SetOptions::Expiry::none) return done;
   const Deadline deadline = TRY(deadline_of(ctx, args, options));
-  if (deadline <= ctx.now) {
+  if (ctx.has_passed(deadline)) {
     ctx.erase(key);
   } else if (deadline != never || entry->deadline() != never) {
     ctx.set_deadline(entry, deadline);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
 #include "backend/store/usage.h"
 #include "backend/types/limits.h"
 
@@ -27,6 +28,15 @@ enum class Enabled : uint8_t { no, yes, local };
 
 enum class LogLevel : uint8_t { debug, verbose, notice, warning };
 
+enum class Fsync : uint8_t { always, everysec, no };
+
+/// Whether it can stand in a line of INFO or of a configuration file as the address of a server.
+inline bool is_host_name(std::string_view text) {
+  return !text.empty() && text.size() < 256 &&
+         std::all_of(text.begin(), text.end(),
+                     [](char letter) { return letter > ' ' && letter <= '~' && letter != ','; });
+}
+
 /// What redis.conf sets. The defaults are Redis's; directives.cpp has the names.
 struct Config {
   struct OutputLimit {
@@ -34,6 +44,12 @@ struct Config {
     size_t soft = 0;
     int64_t soft_seconds = 0;
   };
+
+  struct SavePoint {
+    int64_t seconds = 0;
+    int64_t changes = 0;
+  };
+  static constexpr int64_t max_databases = 4096;
 
   // The process. The gateway has its own settings for these.
   bool is_node = false;
@@ -83,6 +99,42 @@ struct Config {
   int64_t tracking_table_max_keys = 1'000'000;
   int64_t busy_reply_threshold = 5000;
 
+  // Files.
+  std::vector<SavePoint> save{{3600, 1}, {300, 100}, {60, 10'000}};
+  /// A line has replaced the default save points, so later lines add to them.
+  bool save_was_given = false;
+  std::string dbfilename = "dump.rdb";
+  bool rdbcompression = true;
+  bool rdbchecksum = true;
+  bool stop_writes_on_bgsave_error = true;
+  bool appendonly = false;
+  std::string appenddirname = "appendonlydir";
+  std::string appendfilename = "appendonly.aof";
+  Fsync appendfsync = Fsync::everysec;
+  bool aof_load_truncated = true;
+  int64_t auto_aof_rewrite_percentage = 100;
+  size_t auto_aof_rewrite_min_size = size_t{64} << 20;
+  int64_t shutdown_timeout = 10;
+
+  // Replication.
+  std::string primary_host;
+  int64_t primary_port = 0;
+  std::string masteruser;
+  std::string masterauth;
+  bool replica_read_only = true;
+  bool replica_serve_stale_data = true;
+  bool replica_ignore_maxmemory = true;
+  bool replica_announced = true;
+  int64_t replica_priority = 100;
+  std::string replica_announce_ip;
+  int64_t replica_announce_port = 0;
+  size_t repl_backlog_size = size_t{1} << 20;
+  int64_t repl_backlog_ttl = 3600;
+  int64_t repl_ping_period = 10;
+  int64_t repl_timeout = 60;
+  int64_t min_replicas_to_write = 0;
+  int64_t min_replicas_max_lag = 10;
+
   // Watching it.
   int64_t slowlog_log_slower_than = 10'000;
   int64_t slowlog_max_len = 128;
@@ -94,6 +146,7 @@ struct Config {
   /// The values of directives that are accepted but have no meaning here.
   std::map<std::string, std::string, std::less<>> inert;
 
+  bool is_replica() const { return !primary_host.empty(); }
   int64_t ticks_a_second() const { return std::clamp<int64_t>(hz, 1, 500); }
   bool counts_frequency() const {
     return maxmemory_policy == Policy::allkeys_lfu || maxmemory_policy == Policy::volatile_lfu;

@@ -45,7 +45,11 @@ Status apply_words(Config& config, wire::Args words, int depth) {
   if (values.size() != 1 && !directive->access.is_list) {
     return fail("{} takes one value, not {}", name, values.size());
   }
-  const Status status = directive->access.set(config, fmt::to_string(fmt::join(values, " ")));
+  std::string value = fmt::to_string(fmt::join(values, " "));
+  if (name == "save" && std::exchange(config.save_was_given, true) && !value.empty()) {
+    value = directive->access.get(config) + " " + value;
+  }
+  const Status status = directive->access.set(config, value);
   return status.ok() ? Status() : fail("{}: {}", name, status.message());
 }
 
@@ -121,7 +125,8 @@ Status rewrite_config_file(const Config& config, const wire::Users& users) {
   std::set<const Directive*> written;
   for (const std::string& line : TRY(wire::read_lines(config.file))) {
     const auto words = words_of(line);
-    const std::string_view name = words.ok() && !words->empty() ? words->front() : std::string_view();
+    const std::string_view name =
+        words.ok() && !words->empty() ? words->front() : std::string_view();
     if (const Directive* directive = find_directive(name)) {
       if (written.insert(directive).second) text += line_for(*directive, config);
     } else if (!wire::is_word(name, "user")) {

@@ -158,6 +158,50 @@ std::string show_output_limits(const Config& config) {
                      show(config.replica_output), show(config.pubsub_output));
 }
 
+Access file_name(Field<std::string> field) {
+  const auto parse = [](std::string_view name) -> Result<std::string_view> {
+    if (!name.empty() && name.find('/') == name.npos && name != "." && name != "..") return name;
+    return Error("it must be just a name, not a path");
+  };
+  return access_to(std::move(field), parse, [](const std::string& name) { return name; });
+}
+
+Status set_save_points(Config& config, std::string_view value) {
+  const Names words = wire::split(value, " ");
+  config.save.clear();
+  for (size_t at = 0; at < words.size(); at += 2) {
+    const int64_t seconds = wire::parse_integer(words[at]).value_or(0);
+    const int64_t changes =
+        wire::parse_integer(at + 1 < words.size() ? words[at + 1] : "").value_or(-1);
+    if (seconds < 1 || changes < 0) return Error("Invalid save parameters");
+    config.save.push_back({seconds, changes});
+  }
+  return {};
+}
+
+std::string show_save_points(const Config& config) {
+  std::vector<int64_t> numbers;
+  for (const auto& point : config.save)
+    numbers.insert(numbers.end(), {point.seconds, point.changes});
+  return fmt::to_string(fmt::join(numbers, " "));
+}
+
+Status set_primary(Config& config, std::string_view value) {
+  config.primary_host.clear();
+  if (value.empty() || wire::is_word(value, "no one")) return {};
+  const Names words = wire::split(value, " ");
+  const int64_t port = words.size() == 2 ? wire::parse_integer(words[1]).value_or(-1) : -1;
+  if (port < 0 || port > 65535 || !is_host_name(words[0]))
+    return Error("it takes a host and a port");
+  config.primary_host = words[0];
+  config.primary_port = port;
+  return {};
+}
+
+std::string show_primary(const Config& config) {
+  return config.is_replica() ? fmt::format("{} {}", config.primary_host, config.primary_port) : "";
+}
+
 std::vector<Directive> own_directives() {
   using enum Directive::When;
   constexpr int64_t megabyte = 1 << 20;
@@ -193,7 +237,7 @@ std::vector<Directive> own_directives() {
       {"enable-debug-command", choice(FIELD(enable_debug_command), who), at_start},
       {"enable-protected-configs", choice(FIELD(enable_protected_configs), who), at_start},
 
-      {"databases", number(FIELD(databases), 1, 4096), at_start},
+      {"databases", number(FIELD(databases), 1, Config::max_databases), at_start},
       {"hz", number(FIELD(hz), 0)},
       {"active-expire-effort", number(FIELD(active_expire_effort), 1, 10)},
       {"maxmemory", bytes(FIELD(maxmemory))},
@@ -220,6 +264,43 @@ std::vector<Directive> own_directives() {
       {"tracking-table-max-keys", number(FIELD(tracking_table_max_keys), 0, INT64_MAX)},
       {"busy-reply-threshold", number(FIELD(busy_reply_threshold), 0, INT64_MAX), any_time,
        "lua-time-limit"},
+
+      {"save", {set_save_points, show_save_points, true}},
+      {"dbfilename", file_name(FIELD(dbfilename)), if_permitted},
+      {"rdbcompression", yes_or_no(FIELD(rdbcompression))},
+      {"rdbchecksum", yes_or_no(FIELD(rdbchecksum)), at_start},
+      {"stop-writes-on-bgsave-error", yes_or_no(FIELD(stop_writes_on_bgsave_error))},
+      {"appendonly", yes_or_no(FIELD(appendonly))},
+      {"appenddirname", file_name(FIELD(appenddirname)), at_start},
+      {"appendfilename", file_name(FIELD(appendfilename)), at_start},
+      {"appendfsync", choice(FIELD(appendfsync), {"always", "everysec", "no"})},
+      {"aof-load-truncated", yes_or_no(FIELD(aof_load_truncated))},
+      {"auto-aof-rewrite-percentage", number(FIELD(auto_aof_rewrite_percentage), 0)},
+      {"auto-aof-rewrite-min-size", bytes(FIELD(auto_aof_rewrite_min_size))},
+      {"shutdown-timeout", number(FIELD(shutdown_timeout), 0)},
+
+      {"replicaof", {set_primary, show_primary, true}, at_start, "slaveof"},
+      {"masteruser", text(FIELD(masteruser))},
+      {"masterauth", text(FIELD(masterauth))},
+      {"replica-read-only", yes_or_no(FIELD(replica_read_only)), any_time, "slave-read-only"},
+      {"replica-serve-stale-data", yes_or_no(FIELD(replica_serve_stale_data)), any_time,
+       "slave-serve-stale-data"},
+      {"replica-ignore-maxmemory", yes_or_no(FIELD(replica_ignore_maxmemory)), any_time,
+       "slave-ignore-maxmemory"},
+      {"replica-announced", yes_or_no(FIELD(replica_announced))},
+      {"replica-priority", number(FIELD(replica_priority), 0), any_time, "slave-priority"},
+      {"replica-announce-ip", text(FIELD(replica_announce_ip)), any_time, "slave-announce-ip"},
+      {"replica-announce-port", number(FIELD(replica_announce_port), 0, 65535), any_time,
+       "slave-announce-port"},
+      {"repl-backlog-size", bytes(FIELD(repl_backlog_size), 1)},
+      {"repl-backlog-ttl", number(FIELD(repl_backlog_ttl), 0)},
+      {"repl-ping-replica-period", number(FIELD(repl_ping_period), 1), any_time,
+       "repl-ping-slave-period"},
+      {"repl-timeout", number(FIELD(repl_timeout), 1)},
+      {"min-replicas-to-write", number(FIELD(min_replicas_to_write), 0), any_time,
+       "min-slaves-to-write"},
+      {"min-replicas-max-lag", number(FIELD(min_replicas_max_lag), 0), any_time,
+       "min-slaves-max-lag"},
 
       {"slowlog-log-slower-than", number(FIELD(slowlog_log_slower_than), -1, INT64_MAX)},
       {"slowlog-max-len", number(FIELD(slowlog_max_len), 0, INT64_MAX)},

@@ -1,6 +1,7 @@
 #include "backend/engine/engine.h"
 
 #include "backend/commands/families.h"
+#include "backend/engine/change_log.h"
 #include "backend/engine/diagnostics.h"
 #include "backend/engine/eviction.h"
 #include "backend/engine/expiry.h"
@@ -10,6 +11,8 @@
 #include "backend/messaging/interests.h"
 #include "backend/messaging/pubsub.h"
 #include "backend/messaging/tracking.h"
+#include "backend/persistence/persistence.h"
+#include "backend/replication/replication.h"
 #include "backend/scripting/scripting.h"
 #include "wire/commands/table.h"
 
@@ -36,7 +39,10 @@ Engine::Engine(wire::Server& server, Config config)
       diagnostics_(std::make_unique<Diagnostics>()),
       scripting_(std::make_unique<Scripting>()),
       gate_(server),
-      keyspace_(config_.databases) {
+      keyspace_(config_.databases),
+      replication_(std::make_unique<Replication>()),
+      change_log_(std::make_unique<ChangeLog>(*this)),
+      persistence_(std::make_unique<Persistence>(config_)) {
   while (workers_.size() < server.threads()) {
     Worker& worker = *workers_.emplace_back(std::make_unique<Worker>(server, workers_.size()));
     worker.ticker.after(0s, [this, &worker] { tick(worker); });
@@ -45,7 +51,11 @@ Engine::Engine(wire::Server& server, Config config)
   memory::publish();
 }
 
-Engine::~Engine() { server_.users().on_change = nullptr; }
+Engine::~Engine() {
+  server_.users().on_change = nullptr;
+  // Its thread uses much of the engine.
+  if (keyspace_.snapshot) std::ignore = keyspace_.snapshot->end();
+}
 
 inline Context Engine::context_for(Client& client) {
   wire::EventLoop& loop = client.loop();
@@ -105,7 +115,7 @@ Progress Engine::execute(Client& client, const Request& request) {
   Context ctx = context_for(client);
   const wire::Activity& activity = client.activity;
   const bool plain = command.has_single_key() && !command.is(flag::exclusive) && serves(command);
-  if (!plain || activity.in_transaction() || activity.subscribed() ||
+  if (!plain || command.is(hindered_) || activity.in_transaction() || activity.subscribed() ||
       pause_.holds_writes(ctx.now) || out_of_memory()) [[unlikely]] {
     if (const auto progress = screen(ctx, request)) {
       gate_.leave(thread);
@@ -183,7 +193,9 @@ Outcome Engine::invoke(Context& ctx, const Request& request, Reply& out) {
 
   ctx.words = request.args;
   const size_t mark = out.mark();
-  Outcome outcome = handlers_[command.id](ctx, Arguments(command, request.args), out);
+  const Handler handler = handlers_[command.id];
+  Outcome outcome = logs_changes ? change_log_->record(ctx, handler, request, out)
+                                 : handler(ctx, Arguments(command, request.args), out);
   ++stats.calls;
   if (!outcome.ok()) [[unlikely]] {
     out.rewind(mark);
@@ -239,7 +251,8 @@ void Engine::set_busy(const char* error) {
 }
 
 bool Engine::out_of_memory() const {
-  return config_.maxmemory > 0 && memory::used() > config_.maxmemory + reclaimer_.pending_bytes();
+  return config_.maxmemory > 0 && memory::used() > config_.maxmemory + reclaimer_.pending_bytes() &&
+         !(config_.is_replica() && config_.replica_ignore_maxmemory);
 }
 
 void Engine::end_batch(Client& /*client*/) { tracking_->send_collected(); }

@@ -14,6 +14,9 @@
 namespace seawall::backend {
 
 class Diagnostics;
+class ChangeLog;
+class Persistence;
+class Replication;
 class Interests;
 class PubSub;
 class Tracking;
@@ -30,6 +33,18 @@ struct Pause {
   bool reads_too = false;
 
   bool holds_writes(Deadline now) const { return now < until; }
+};
+
+/// SHUTDOWN.
+struct Shutdown {
+  /// Is told if it fails.
+  std::shared_ptr<wire::Client> client;
+  /// By default, whether there are save points.
+  std::optional<bool> save;
+  /// Does not wait for replicas.
+  bool now = false;
+  /// Ends even if the data cannot be kept.
+  bool force = false;
 };
 
 /// The bundled backend: a store that all of a server's threads share, as their Service.
@@ -65,6 +80,21 @@ class Engine final : public wire::Service {
   void run_alone(wire::Client& client, Task task);
   void run_with_key(wire::Client& client, std::string key, Task task);
 
+  /// Before the server starts: reads the data files, and starts persistence and replication.
+  Status load();
+  /// From outside the loops: lets replicas catch up, writes the data files and stops the server.
+  /// If the data cannot be kept, it returns false and the server goes on.
+  bool shut_down();
+  /// Has the program call `shut_down`, which then follows this plan.
+  void plan_shutdown(Shutdown how);
+  /// Whether a running script must end now, for a shutdown. What it has written is then not logged.
+  bool cuts_script(Context& ctx, bool has_written);
+  /// Alone, after a change that persistence or replication must act on; or soon, from any thread.
+  void tend(Context& ctx);
+  void tend_soon();
+  /// Within the gate: the error that a write gets now, if any.
+  Status check_writable() const;
+
   /// Set both before the server starts. `extra_info` gives the lines of INFO's "Protection".
   void observe(KeyObserver& observer) { observer_ = &observer; }
   std::function<std::string()> extra_info;
@@ -83,6 +113,9 @@ class Engine final : public wire::Service {
   Config& config() { return config_; }
   Pause& pause() { return pause_; }
   bool sweeps_expired_keys = true;
+  bool logs_changes = false;
+  /// Writes wait while a MIGRATE is under way.
+  int migrations = 0;
 
   wire::Server& server() const { return server_; }
   std::span<const std::unique_ptr<Worker>> workers() const { return workers_; }
@@ -93,6 +126,9 @@ class Engine final : public wire::Service {
   Tracking& tracking() { return *tracking_; }
   Diagnostics& diagnostics() { return *diagnostics_; }
   Scripting& scripting() { return *scripting_; }
+  ChangeLog& change_log() { return *change_log_; }
+  Persistence& persistence() { return *persistence_; }
+  Replication& replication() { return *replication_; }
 
  private:
   Context context_for(wire::Client& client);
@@ -106,12 +142,20 @@ class Engine final : public wire::Service {
   // In screening.cpp: the reasons for which a request does not simply run.
   std::optional<wire::Progress> screen(Context& ctx, const wire::Request& request);
   std::string objection(Context& ctx, const wire::Request& request);
-  wire::Progress hold_paused(Context& ctx);
+  Status check_hindrances(uint32_t flags) const;
+  wire::Progress hold_paused(Context& ctx, int64_t milliseconds);
   void queue(wire::Client& client, const wire::Request& request);
+
+  // In upkeep.cpp.
+  /// From outside the loops. A script that holds the gate is cut short.
+  void run_and_wait(const Task& task);
+  Status write_last_files(Context& ctx, const Shutdown& how);
 
   wire::Server& server_;
   Config config_;
   Pause pause_;
+  /// A command with one of these flags may be refused or held by persistence or replication.
+  uint32_t hindered_ = 0;
   KeyObserver* observer_ = nullptr;
   Relaxed<int64_t> clock_offset_;
   std::atomic<const char*> busy_error_ = nullptr;
@@ -126,6 +170,16 @@ class Engine final : public wire::Service {
   Gate gate_;
   Keyspace keyspace_;
   Reclaimer reclaimer_;
+  wire::Timer upkeep_{server_.loop(0)};
+  std::atomic<bool> tending_due_ = false;
+  std::mutex shutdown_mutex_;
+  std::vector<Shutdown> planned_shutdowns_;
+  bool shut_down_ = false;
+  std::atomic<bool> shutdown_waits_ = false;
+  bool script_was_cut_ = false;
+  std::unique_ptr<Replication> replication_;
+  std::unique_ptr<ChangeLog> change_log_;
+  std::unique_ptr<Persistence> persistence_;
 };
 
 }  // namespace seawall::backend

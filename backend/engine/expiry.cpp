@@ -13,8 +13,15 @@ bool tend(Context ctx, size_t stripe, std::vector<Entry*>& expired) {
   Table& table = ctx.keyspace.table(ctx.db, stripe);
   if (table.resize_step()) return true;
   expired.clear();
-  if (!ctx.engine.sweeps_expired_keys || !table.sweep_zone(ctx.now, expired)) return false;
-  for (Entry* entry : expired) ctx.drop(entry, Event::expired);
+  // A replica waits for its primary to say what has expired.
+  if (!ctx.engine.sweeps_expired_keys || ctx.config.is_replica() ||
+      !table.sweep_zone(ctx.now, expired))
+    return false;
+  for (Entry* entry : expired) {
+    constexpr size_t fields_at_once = 4096;
+    entry->deadline() < ctx.now ? ctx.drop(entry, Event::expired)
+                                : void(ctx.drop_expired_fields(entry, fields_at_once));
+  }
   return true;
 }
 

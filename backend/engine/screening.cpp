@@ -5,6 +5,8 @@
 #include "backend/engine/session.h"
 #include "backend/engine/worker.h"
 #include "backend/messaging/interests.h"
+#include "backend/persistence/persistence.h"
+#include "backend/replication/replication.h"
 #include "backend/scripting/scripting.h"
 #include "wire/commands/table.h"
 
@@ -48,7 +50,11 @@ std::optional<Progress> Engine::screen(Context& ctx, const Request& request) {
   client.take_pushes();
   if (pause_.holds_writes(ctx.now) &&
       (pause_.reads_too || (flags_of(ctx, request) & (flag::write | flag::may_replicate)))) {
-    return hold_paused(ctx);
+    return hold_paused(ctx, pause_.until - ctx.now);
+  }
+  if ((migrations > 0 || persistence_->is_congested()) &&
+      flags_of(ctx, request) & (flag::write | flag::may_replicate)) {
+    return hold_paused(ctx, 1);
   }
   if (!client.activity.in_transaction() || controls_transaction(command)) return std::nullopt;
   queue(client, request);
@@ -67,6 +73,10 @@ std::string Engine::objection(Context& ctx, const Request& request) {
            "configuration file, and restart the server.";
   }
   if (queuing && command.is(flag::no_multi)) return "ERR Command not allowed inside a transaction";
+  if (hindered_ != 0) {
+    if (const Status status = check_hindrances(flags_of(ctx, request)); !status.ok())
+      return status.message();
+  }
   // Queuing takes memory too, whatever the command.
   if (out_of_memory() && !make_room(ctx) && (queuing || flags_of(ctx, request) & flag::denyoom)) {
     return std::string(out_of_memory_error);
@@ -75,6 +85,11 @@ std::string Engine::objection(Context& ctx, const Request& request) {
     return wire::subscriber_objection(command);
   }
   return {};
+}
+
+Status Engine::check_hindrances(uint32_t flags) const {
+  TRY(replication_->check_readable(config_, flags));
+  return flags & flag::write ? check_writable() : Status();
 }
 
 void Engine::reject(Client& client, const Request& request, std::string_view error) {
@@ -100,13 +115,12 @@ void Engine::queue(Client& client, const Request& request) {
   client.reply().status("QUEUED");
 }
 
-Progress Engine::hold_paused(Context& ctx) {
+Progress Engine::hold_paused(Context& ctx, int64_t milliseconds) {
   constexpr int64_t longest_timer = 3'600'000;
   ctx.client.activity.blocked = true;
   ctx.worker.paused.push_back(ctx.client.shared_from_this());
-  ctx.worker.pause_end.after(
-      std::chrono::milliseconds(std::min(pause_.until - ctx.now, longest_timer)),
-      [this] { release_paused(); });
+  ctx.worker.pause_end.after(std::chrono::milliseconds(std::min(milliseconds, longest_timer)),
+                             [this] { release_paused(); });
   return Progress::stalled;
 }
 

@@ -13,6 +13,7 @@
 namespace seawall::backend {
 
 struct Tracker;
+struct ReplicaTraits;
 struct Waiter;
 
 /// The commands that MULTI has queued, kept as one run of bytes.
@@ -64,6 +65,9 @@ struct Session final : wire::ClientState {
   std::shared_ptr<Watch> watch;
   std::shared_ptr<Waiter> waiter;
   std::shared_ptr<Tracker> tracker;
+  std::shared_ptr<ReplicaTraits> replica_traits;
+  /// The replication offset behind its last write.
+  uint64_t log_offset = 0;
   /// By Topic.
   std::array<std::set<std::string, std::less<>>, 3> subscriptions;
 };

@@ -39,6 +39,8 @@ struct alignas(64) Worker {
     uint64_t changes = 0;
     uint64_t expired = 0;
     uint64_t evicted = 0;
+    /// How often a hash has lost expired fields.
+    uint64_t trimmed_hashes = 0;
   };
 
   Worker(wire::Server& server, size_t thread);
@@ -70,6 +72,7 @@ struct alignas(64) Worker {
   bool evicting = false;
   std::vector<std::shared_ptr<wire::Client>> paused;
   wire::Timer pause_end{loop};
+  wire::Timer snapshot_rest{loop};
 };
 
 }  // namespace seawall::backend

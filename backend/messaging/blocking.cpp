@@ -1,5 +1,6 @@
 #include "backend/messaging/blocking.h"
 
+#include "backend/engine/change_log.h"
 #include "backend/engine/engine.h"
 #include "backend/engine/session.h"
 #include "backend/engine/worker.h"
@@ -44,8 +45,9 @@ void finish(Context& ctx, Waiter& waiter, std::string_view reply) {
   wire::Client& client = waiter.client;
   client.activity.blocked = false;
   // The Waiter goes along, since its timer must end on its own thread.
-  client.loop().post([client = client.shared_from_this(), reply = std::string(reply),
-                      over = std::move(Session::of(client).waiter)] {
+  client.loop().post([&log = ctx.engine.change_log(), client = client.shared_from_this(),
+                      reply = std::string(reply), over = std::move(Session::of(client).waiter)] {
+    log.hold_for_file(*client);
     client->reply().raw(reply);
     client->release_pushes();
     client->resume();

@@ -1,8 +1,8 @@
 #include "backend/persistence/rdb_io.h"
 
+#include <isa-l/crc64.h>
 #include <lzf.h>
 
-#include <boost/crc.hpp>
 #include <climits>
 #include <utility>
 
@@ -119,10 +119,9 @@ bool Writer::put_compressed(std::string_view text) {
   return true;
 }
 
-uint64_t checksum(std::string_view bytes) {
-  boost::crc_optimal<64, 0xad93d23594c935a9, 0, 0, true, true> jones;
-  jones.process_bytes(bytes.data(), bytes.size());
-  return jones.checksum();
+uint64_t checksum(std::string_view bytes, uint64_t so_far) {
+  // The library inverts the sum on the way in and out, and Redis does not.
+  return ~crc64_jones_refl(~so_far, reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
 }
 
 }  // namespace seawall::backend::rdb

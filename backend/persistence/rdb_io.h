@@ -62,6 +62,6 @@ class Writer {
 };
 
 /// The CRC-64 that ends a DUMP payload or an RDB file.
-uint64_t checksum(std::string_view bytes);
+uint64_t checksum(std::string_view bytes, uint64_t so_far = 0);
 
 }  // namespace seawall::backend::rdb

@@ -103,18 +103,25 @@ Status read_deliveries(Reader& in, Format format, ConsumerGroup& group) {
     delivery.count = TRY(in.length());
     if (!unowned.emplace(delivery.id, delivery).second) return damaged("pending entries");
   }
+  const auto take_owned = [&](Consumer& owner) -> Status {
+    auto delivery = unowned.extract(TRY(read_raw_id(in)));
+    if (delivery.empty()) return damaged("pending entries");
+    delivery.mapped().consumer = &owner;
+    group.record(delivery.mapped());
+    return {};
+  };
   std::string scratch;
   for (uint64_t consumers = TRY(in.length()); consumers > 0; --consumers) {
     const std::string_view name = TRY(in.string(scratch));
     if (group.find_consumer(name) != nullptr) return damaged("consumers");
     Consumer& consumer = group.add_consumer(name, TRY(in.signed_little_endian(8)));
-    if (format == Format::stream_3) TRY(in.bytes(8));  // when it last got an entry
-    for (uint64_t left = TRY(in.length()); left > 0; --left) {
-      auto delivery = unowned.extract(TRY(read_raw_id(in)));
-      if (delivery.empty()) return damaged("pending entries");
-      delivery.mapped().consumer = &consumer;
-      group.record(delivery.mapped());
-    }
+    if (format >= Format::stream_3) TRY(in.bytes(8));  // when it last got an entry
+    for (uint64_t left = TRY(in.length()); left > 0; --left) TRY(take_owned(consumer));
+  }
+  // Those that XNACK has given back. Redis too lists them under an empty name.
+  for (uint64_t left = format >= Format::stream_5 ? TRY(in.length()) : 0; left > 0; --left) {
+    Consumer* nobody = group.find_consumer("");
+    TRY(take_owned(nobody != nullptr ? *nobody : group.add_consumer("", 0)));
   }
   if (!unowned.empty()) return damaged("pending entries");
   return {};
@@ -130,6 +137,21 @@ Status read_group(Reader& in, Format format, Stream& stream) {
   else if (const auto count = static_cast<int64_t>(TRY(in.length())); count >= 0)
     group->entries_read = count;
   return read_deliveries(in, format, *group);
+}
+
+/// What Redis 8 remembers to make XADD idempotent, an option that Seawall lacks.
+Status skip_producers(Reader& in) {
+  std::string scratch;
+  TRY(read_id(in));  // two limits
+  for (uint64_t producers = TRY(in.length()); producers > 0; --producers) {
+    TRY(in.string(scratch));
+    for (uint64_t left = TRY(in.length()); left > 0; --left) {
+      TRY(in.string(scratch));
+      TRY(read_id(in));
+    }
+  }
+  TRY(read_id(in));  // two counters
+  return {};
 }
 
 bool has_names(const StreamEntry& entry, Strings names) {
@@ -199,6 +221,7 @@ Result<Stream> read_stream(Reader& in, Format format, const BlockLimits& limits)
     stream.entries_added = TRY(in.length());
   }
   for (uint64_t left = TRY(in.length()); left > 0; --left) TRY(read_group(in, format, stream));
+  if (format >= Format::stream_4) TRY(skip_producers(in));
   return stream;
 }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "backend/persistence/compact_formats.h"
+#include "backend/persistence/filter_codec.h"
 #include "backend/persistence/stream_codec.h"
 
 namespace seawall::backend::rdb {
@@ -44,6 +45,24 @@ struct HashSink {
   }
 };
 
+/// A deadline of 0 or less is none.
+Status add_field(Hash& hash, const HashField& field, int64_t deadline, const TypeLimits& limits) {
+  if (!hash.set(field.name, field.value, limits.hash)) return repeated();
+  if (deadline > 0) hash.set_deadline(field.name, std::min(deadline, FieldDeadlines::latest));
+  return {};
+}
+
+struct ExpiringHashSink {
+  static constexpr size_t strings_each = 3;
+  Hash value;
+
+  Status add(const std::string_view* strings, const TypeLimits& limits) {
+    const auto deadline = wire::parse_integer(strings[2]);
+    if (!deadline) return fail("a field's deadline is not a number");
+    return add_field(value, {strings[0], strings[1]}, *deadline, limits);
+  }
+};
+
 Result<double> parse_score(std::string_view text) {
   if (const auto score = wire::parse_double(text)) return *score;
   return fail("a score is not a number");
@@ -67,7 +86,7 @@ struct SortedSetSink {
 
 template <class Collection>
 Result<Value> unless_empty(Collection& collection) {
-  if (collection.size() == 0) return fail("a collection is empty");
+  if (collection.size() == 0) return Error(empty_collection);
   return Value(std::move(collection));
 }
 
@@ -140,6 +159,23 @@ Result<Value> read_sorted_set(Reader& in, Format format, const TypeLimits& limit
   return unless_empty(set);
 }
 
+// Redis puts a deadline before its field, counted from 1 at the earliest; Valkey puts it behind.
+Result<Value> read_expiring_hash(Reader& in, Format format, const TypeLimits& limits) {
+  const bool behind = format == Format::valkey_hash_with_deadlines;
+  const uint64_t earliest = format == Format::hash_with_deadlines ? TRY(in.little_endian(8)) : 1;
+  Hash hash;
+  std::string scratch[2];
+  for (uint64_t left = TRY(in.length()); left > 0; --left) {
+    uint64_t deadline = behind ? 0 : TRY(in.length());
+    if (deadline > 0) deadline += earliest - 1;
+    const std::string_view name = TRY(in.string(scratch[0]));
+    const std::string_view value = TRY(in.string(scratch[1]));
+    if (behind) deadline = TRY(in.little_endian(8));
+    TRY(add_field(hash, {name, value}, static_cast<int64_t>(deadline), limits));
+  }
+  return unless_empty(hash);
+}
+
 }  // namespace
 
 Result<Value> read_value(Reader& in, Format format, const TypeLimits& limits) {
@@ -167,9 +203,20 @@ Result<Value> read_value(Reader& in, Format format, const TypeLimits& limits) {
       return read_container<SortedSetSink>(in, unpack_listpack, limits);
     case Format::stream_1:
     case Format::stream_2:
-    case Format::stream_3: return Value(TRY(read_stream(in, format, limits.stream)));
+    case Format::stream_3:
+    case Format::stream_4:
+    case Format::stream_5: return Value(TRY(read_stream(in, format, limits.stream)));
+    case Format::draft_hash_with_deadlines:
+    case Format::hash_with_deadlines:
+    case Format::valkey_hash_with_deadlines: return read_expiring_hash(in, format, limits);
+    case Format::hash_listpack_with_deadlines: TRY(in.bytes(8)); [[fallthrough]];
+    case Format::draft_hash_listpack_with_deadlines:
+      return read_container<ExpiringHashSink>(in, unpack_listpack, limits);
+    case Format::draft_module: return foreign_module(TRY(in.length()));
+    case Format::module: return Value(TRY(read_module_value(in)));
+    case Format::array: return fail("it is an array of Redis 8, a type that Seawall lacks");
   }
-  return fail("a value has the unknown format {}", static_cast<int>(format));
+  return fail("a value has the unknown format {}", static_cast<uint8_t>(format));
 }
 
 void write_value(Writer& out, std::string_view text) { out.string(text); }
@@ -185,8 +232,14 @@ void write_value(Writer& out, const Set& set) {
 }
 
 void write_value(Writer& out, const Hash& hash) {
+  const int64_t earliest = hash.earliest_deadline();
+  if (hash.has_deadlines()) out.little_endian(earliest, 8);
   out.length(hash.size());
   hash.for_each([&](const HashField& field) {
+    if (hash.has_deadlines()) {
+      const int64_t deadline = hash.deadline(field.name);
+      out.length(deadline == FieldDeadlines::none ? 0 : deadline - earliest + 1);
+    }
     out.string(field.name);
     out.string(field.value);
   });
@@ -214,13 +267,14 @@ std::string_view without_footer(std::string_view payload) {
 bool is_intact(std::string_view payload) {
   if (payload.size() < footer_size) return false;
   Reader footer(payload.substr(payload.size() - footer_size));
-  return *footer.little_endian(2) <= version &&
+  return is_known_version(*footer.little_endian(2)) &&
          *footer.little_endian(8) == checksum(payload.substr(0, payload.size() - 8));
 }
 
 Result<Value> restore(std::string_view payload, const TypeLimits& limits) {
   Reader in(without_footer(payload));
-  return read_value(in, static_cast<Format>(TRY(in.byte())), limits);
+  Reader footer(payload.substr(in.remaining()));
+  return read_value(in, to_format(TRY(in.byte()), TRY(footer.little_endian(2))), limits);
 }
 
 }  // namespace seawall::backend::rdb

@@ -4,6 +4,7 @@
 #include "backend/engine/eviction.h"
 #include "backend/engine/worker.h"
 #include "backend/messaging/tracking.h"
+#include "backend/replication/replication.h"
 #include "wire/hash.h"
 #include "wire/session/admission.h"
 
@@ -67,6 +68,10 @@ Status Run::admit(const wire::Request& request) {
   if (read_only_ && command.is(flag::write | flag::may_replicate)) {
     return Error("ERR Write commands are not allowed from read-only scripts.");
   }
+  if (!ctx_.replaying) {
+    TRY(ctx_.engine.replication().check_readable(ctx_.config, command.flags));
+    if (command.is(flag::write) && !watchdog_.has_written()) TRY(ctx_.engine.check_writable());
+  }
   // After its first write a script is let finish, so that it stays atomic.
   if (short_of_memory_ && command.is(flag::denyoom) && !watchdog_.has_written()) {
     return Error(out_of_memory_error);
@@ -93,7 +98,7 @@ Status Run::call(Args words, Reply& out) {
 }
 
 const char* Run::check_time() {
-  if (ctx_.engine.server().stopping()) return "ERR the server is shutting down";
+  if (ctx_.engine.server().stopping() || ctx_.engine.cuts_script(ctx_, watchdog_.has_written())) return "ERR the server is shutting down";
   const auto now = wire::Clock::now();
   const int64_t threshold = ctx_.config.busy_reply_threshold;
   if (!busy_ && threshold > 0 && (now - started_) / 1ms >= threshold) {

@@ -118,6 +118,8 @@ Entry* Entry::reshape_string(size_t size, Deadline deadline) {
   return entry;
 }
 
+Deadline Entry::hash_deadline() const { return as<Hash>().earliest_deadline(); }
+
 std::string_view Entry::type_name() const {
   constexpr std::array names{"string", "string", "list", "set", "zset", "hash", "stream"};
   return is<Filter>() ? as<Filter>().type_name() : names.at(type_);

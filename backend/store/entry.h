@@ -60,6 +60,8 @@ class alignas(8) Entry {
 
   Deadline deadline() const { return has_deadline_ ? *deadline_slot() : never; }
   bool has_room_for_deadline() const { return has_deadline_; }
+  /// When the first of its fields expires, if it is a hash.
+  Deadline field_deadline() const { return type() == Type::hash ? hash_deadline() : never; }
   void set_deadline(Deadline deadline) { *deadline_slot() = deadline; }
 
   /// When and how often it was used; see usage.h.
@@ -107,6 +109,7 @@ class alignas(8) Entry {
   Deadline* deadline_slot() const { return reinterpret_cast<Deadline*>(body()); }
   char* key_start() const { return body() + has_deadline_ * sizeof(Deadline); }
   void* object() const { return body() + sizeof(Deadline) + padded(sizes_); }
+  Deadline hash_deadline() const;
   Entry* with_my_metadata(Entry* other) const;
 
   uint32_t type_ : 3;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <memory>
 #include "backend/store/memory.h"
 #include "wire/random.h"
 
@@ -55,14 +56,19 @@ size_t BucketTable::memory_usage() const {
   return bytes(current()) + bytes(Array::unpack(next_));
 }
 
+void BucketTable::reserve(size_t nodes) {
+  if (current().buckets || nodes == 0) return;
+  const int bits = std::min<int>(std::bit_width((nodes - 1) / max_nodes_a_bucket), max_bits);
+  auto* buckets = static_cast<Bucket*>(memory::allocate_lines(sizeof(Bucket) << bits));
+  std::uninitialized_value_construct_n(buckets, size_t{1} << bits);
+  current_.store(Array{buckets, bits}.pack(), std::memory_order_relaxed);
+}
+
 void BucketTable::add(uint64_t hash, void* node) {
-  if (!current().buckets) {
-    const Array array{new (memory::allocate_lines(sizeof(Bucket))) Bucket, 0};
-    current_.store(array.pack(), std::memory_order_relaxed);
-  }
+  if (!current().buckets) reserve(1);
   append(home(position_of(hash)), Bucket::tag_of(hash), node);
   ++size_;
-  resize_if_due();
+  resize_if_due(false);
 }
 
 // Only the last bucket of a chain has free slots, so a hole is filled from there.
@@ -83,15 +89,15 @@ void BucketTable::remove(uint64_t hash, Place place) {
     memory::release(last);
   }
   if (--size_ == 0) return release_buckets();
-  resize_if_due();
+  resize_if_due(true);
 }
 
-void BucketTable::resize_if_due() {
+void BucketTable::resize_if_due(bool may_shrink) {
   if (next_ == 0) {
     int bits = current().bits;
     if (size_ > max_nodes_a_bucket << bits && bits < max_bits) {
       ++bits;
-    } else if (size_ < min_nodes_a_bucket << bits && bits > 0) {
+    } else if (may_shrink && size_ < min_nodes_a_bucket << bits && bits > 0) {
       --bits;
     } else {
       return;

@@ -37,6 +37,8 @@ class BucketTable {
 
   /// Does some of a pending resize, and says whether more is left.
   bool resize_step();
+  /// Makes room for this many nodes at once, in a table that has no buckets yet.
+  void reserve(size_t nodes);
 
  protected:
   using HashOf = uint64_t (*)(const void* node);
@@ -79,7 +81,7 @@ class BucketTable {
   Array array_of(uint32_t position) const {
     return position < moved_ ? Array::unpack(next_) : current();
   }
-  void resize_if_due();
+  void resize_if_due(bool may_shrink);
   void move_bucket(Bucket& source, Array target) const;
 
   std::atomic<uintptr_t> current_ = 0;

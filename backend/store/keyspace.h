@@ -11,6 +11,8 @@
 
 namespace seawall::backend {
 
+class Snapshot;
+
 /// Every database, cut into stripes by the hash of the key. A stripe's lock covers its table in
 /// each database. Whoever holds the engine's gate closed needs no lock.
 class Keyspace {
@@ -31,6 +33,9 @@ class Keyspace {
   SpinLock& lock(size_t stripe) { return stripes_[stripe].lock; }
   Table& table(uint32_t db, size_t stripe) { return tables_[db * stripe_count + stripe]; }
   Table& table_for(uint32_t db, uint64_t hash) { return table(db, stripe_of(hash)); }
+
+  /// Set while one is being taken: it must see each key before that changes.
+  Snapshot* snapshot = nullptr;
 
   struct Count {
     size_t keys = 0;

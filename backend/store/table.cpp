@@ -10,12 +10,20 @@ constexpr int buckets_a_zone_bits = 3;
 void Table::insert(Entry* entry, uint64_t hash) {
   entries_.insert(entry, hash);
   note_deadline(hash, never, entry->deadline());
+  note_field_deadline(hash, entry->field_deadline());
+}
+
+void Table::note_field_deadline(uint64_t hash, Deadline deadline) {
+  if (deadline == never) return;
+  had_field_deadlines_ = true;
+  lower_zone(hash, deadline);
 }
 
 void Table::extract(Entry* entry, uint64_t hash) {
   entries_.erase(entry, hash);
   note_deadline(hash, entry->deadline(), never);
-  if (expiring_ > 0 || zones_.empty()) return;
+  if (expiring_ > 0 || zones_.empty() || (had_field_deadlines_ && size() > 0)) return;
+  had_field_deadlines_ = false;
   zones_ = memory::Vector<Deadline>();
   earliest_ = never;
 }
@@ -33,6 +41,7 @@ void Table::swap(Table& other) {
   std::swap(expiring_, other.expiring_);
   std::swap(earliest_, other.earliest_);
   std::swap(zone_bits_, other.zone_bits_);
+  std::swap(had_field_deadlines_, other.had_field_deadlines_);
   std::swap(next_zone_, other.next_zone_);
 }
 
@@ -72,7 +81,9 @@ bool Table::sweep_zone(Deadline now, std::vector<Entry*>& expired) {
   do {
     position = entries_.scan(position, [&](Entry* entry) {
       if (entry->deadline() < now) return expired.push_back(entry);
-      soonest = std::min(soonest, entry->deadline());
+      const Deadline first_field = entry->field_deadline();
+      if (first_field < now) expired.push_back(entry);
+      soonest = std::min({soonest, entry->deadline(), first_field < now ? never : first_field});
     });
   } while (position != 0 && position / zone_width() == next_zone_);
   zones_[next_zone_++] = soonest;

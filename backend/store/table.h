@@ -49,10 +49,13 @@ class alignas(64) Table {
   Entry* reshape_string(Entry* entry, uint64_t hash, size_t size, Deadline deadline);
   Entry* set_deadline(Entry* entry, uint64_t hash, Deadline deadline);
   void swap(Table& other);
+  /// Has sweeps look at the hash with this key from `deadline` on.
+  void note_field_deadline(uint64_t hash, Deadline deadline);
+  void reserve(size_t keys) { entries_.reserve(keys); }
   bool resize_step() { return entries_.resize_step(); }
 
-  /// Collects the expired entries of the next zone that is due, and counts on the caller to extract
-  /// them. Returns false once a round of all zones is over.
+  /// Collects the entries of the next zone that is due which have expired or have expired fields,
+  /// and counts on the caller to deal with them. Returns false once a round of all zones is over.
   bool sweep_zone(Deadline now, std::vector<Entry*>& expired);
   /// `position`, or if its zone has no deadlines, the start of the next one that may have some.
   /// Only if `expiring()` is not 0.
@@ -75,6 +78,7 @@ class alignas(64) Table {
   size_t expiring_ = 0;
   Deadline earliest_ = never;
   int zone_bits_ = 0;
+  bool had_field_deadlines_ = false;
   uint32_t next_zone_ = 0;
   memory::Vector<Deadline> zones_;
 };

@@ -63,4 +63,15 @@ bool Filter::remove(std::string_view item) {
   return found;
 }
 
+std::vector<filters::LayerImage> Filter::layer_images() const {
+  return std::visit([](const auto& held) { return held.images(); }, state_->layers);
+}
+
+bool Filter::restore_layer(size_t index, const filters::LayerImage& image) {
+  const bool fits =
+      std::visit([&](auto& held) { return held.restore(index, image); }, state_->layers);
+  recount();
+  return fits;
+}
+
 }  // namespace seawall::backend

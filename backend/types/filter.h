@@ -42,6 +42,11 @@ class Filter {
   const filters::CuckooFilter& cuckoo() const { return std::get<1>(state_->layers); }
   size_t removed() const { return state_->removed; }
 
+  /// For files: see filters::Layered.
+  std::vector<filters::LayerImage> layer_images() const;
+  bool restore_layer(size_t index, const filters::LayerImage& image);
+  void restore_removed(size_t count) { state_->removed = count; }
+
   const Settings& settings() const { return state_->settings; }
   const filters::Filter& layers() const { return state_->any(); }
   /// These two are 0 once it is moved from.

@@ -5,6 +5,7 @@ namespace seawall::backend {
 Hash Hash::clone() const {
   Hash copy;
   copy_to(copy);
+  if (deadlines_) copy.deadlines_ = std::make_unique<FieldDeadlines>(*deadlines_);
   return copy;
 }
 
@@ -14,7 +15,18 @@ std::optional<std::string_view> Hash::get(std::string_view name) const {
   return read(at).value;
 }
 
-bool Hash::set(std::string_view name, std::string_view value, const PackLimits& limits) {
+bool Hash::erase(std::string_view name) {
+  if (deadlines_) set_deadline(name, FieldDeadlines::none);
+  return erase_record(name);
+}
+
+void Hash::set_deadline(std::string_view name, int64_t deadline) {
+  if (!deadlines_) deadlines_ = std::make_unique<FieldDeadlines>();
+  deadlines_->set(name, deadline);
+  if (deadlines_->size() == 0) deadlines_.reset();
+}
+
+bool Hash::update(std::string_view name, std::string_view value, const PackLimits& limits) {
   const HashField field{name, value};
   if (packed()) {
     if (value.size() <= limits.bytes_each && body_.can_add(field.bytes())) {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string_view>
 
+#include "backend/types/field_deadlines.h"
 #include "backend/types/record_table.h"
 
 namespace seawall::backend {
@@ -34,9 +35,31 @@ class Hash : public Records<HashField> {
   std::string_view encoding() const { return packed() ? "listpack" : "hashtable"; }
 
   std::optional<std::string_view> get(std::string_view name) const;
-  /// Says whether the field is new.
-  bool set(std::string_view name, std::string_view value, const PackLimits& limits);
-  bool erase(std::string_view name) { return erase_record(name); }
+  /// These two say whether the field is new. `set` takes its deadline away, and `update` does not.
+  bool set(std::string_view name, std::string_view value, const PackLimits& limits) {
+    if (deadlines_) set_deadline(name, FieldDeadlines::none);
+    return update(name, value, limits);
+  }
+  bool update(std::string_view name, std::string_view value, const PackLimits& limits);
+  bool erase(std::string_view name);
+  size_t memory_usage() const {
+    return Records::memory_usage() + (deadlines_ ? deadlines_->memory_usage() : 0);
+  }
+
+  /// A hash only keeps the deadlines. Whoever looks at it first removes the fields that are due.
+  int64_t deadline(std::string_view name) const {
+    return deadlines_ ? deadlines_->of(name) : FieldDeadlines::none;
+  }
+  void set_deadline(std::string_view name, int64_t deadline);
+  bool has_deadlines() const { return deadlines_ != nullptr; }
+  int64_t earliest_deadline() const {
+    return deadlines_ ? deadlines_->earliest().first : FieldDeadlines::none;
+  }
+  std::string_view earliest_field() const { return deadlines_->earliest().second; }
+
+ private:
+  /// Null unless a field has one.
+  std::unique_ptr<FieldDeadlines> deadlines_;
 };
 
 }  // namespace seawall::backend

@@ -18,7 +18,7 @@ std::string gateway_toml() {
 }
 
 Server start_guarding_gateway(Launch launch) {
-  return start_gateway(std::move(launch), gateway_toml());
+  return start_gateway(std::move(launch), "[backend.options]\nsave = \"\"\n" + gateway_toml());
 }
 
 Server start_remote_gateway(Launch launch, RemoteBackend& backend) {

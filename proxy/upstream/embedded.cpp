@@ -46,6 +46,9 @@ class Embedded final : public Upstream, public backend::KeyObserver {
     }
   }
 
+  Status load() { return engine_.load(); }
+  bool shut_down() override { return engine_.shut_down(); }
+
   bool serves(const wire::Command& command) const override { return engine_.serves(command); }
   void prepare(Client& client, std::span<Request> requests) override {
     engine_.prepare(client, requests);
@@ -259,14 +262,15 @@ class Embedded final : public Upstream, public backend::KeyObserver {
 
   bool put(Context& ctx, const Item& item) {
     if (engine_.out_of_memory() || engine_.pause().holds_writes(ctx.now)) return false;
+    if (!engine_.check_writable().ok()) return false;
     backend::Entry* old = ctx.peek(item.key);
     if ((old && !item.replace) || !item.still_wanted()) return false;
     if (!item.fields.empty()) {
       put_hash(ctx, item);
       return true;
     }
-    ctx.store_string(item.key, old, item.value,
-                     item.ttl ? ctx.now + item.ttl->count() : backend::never);
+    ctx.log_string(*ctx.store_string(item.key, old, item.value,
+                                     item.ttl ? ctx.now + item.ttl->count() : backend::never));
     ctx.changed(item.key, backend::Event::string, "set");
     return true;
   }
@@ -290,7 +294,10 @@ Result<std::unique_ptr<Upstream>> open_embedded(wire::Server& server, const Conf
   std::filesystem::current_path(options.dir, error);
   if (error) return fail("cannot change to dir {}: {}", options.dir, error.message());
   TRY(backend::configure_server(server, options));
-  return std::make_unique<Embedded>(server, std::move(options), std::move(protection_info));
+  auto embedded =
+      std::make_unique<Embedded>(server, std::move(options), std::move(protection_info));
+  TRY(embedded->load());
+  return embedded;
 }
 
 }  // namespace seawall::proxy

@@ -33,6 +33,8 @@ class Upstream : public wire::Service, public Cache {
  public:
   /// Before the server starts. Without an observer, `read` is not called and changes cost nothing.
   virtual void observe(UpstreamObserver& observer) = 0;
+  /// From outside the loops; it may stop the server. False if data would be lost by ending now.
+  virtual bool shut_down() { return true; }
   /// As `execute`, for a read under a rule. The observer reviews a reply that holds a miss, or with
   /// `review_hits` any reply but an error; all others go straight to the client.
   virtual wire::Progress read(wire::Client& client, const wire::Request& request, ReadKind kind,

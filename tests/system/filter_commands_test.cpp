@@ -108,7 +108,8 @@ TEST_F(FilterCommands, AreKeysLikeOthers) {
   run({"CF.DEL", "c", "x"});
   run({"RENAME", "copy", "moved"});
   EXPECT_EQ(run({"CF.EXISTS", "moved", "x"}), 1);
-  EXPECT_THAT(run({"DUMP", "b"}).text, HasSubstr("does not support"));
+  run({"RESTORE", "restored", "0", run({"DUMP", "moved"}).text});
+  EXPECT_EQ(run({"CF.EXISTS", "restored", "x"}), 1);
 
   run({"WATCH", "b"});
   node_.connect().run({"BF.ADD", "b", "y"});

@@ -28,6 +28,9 @@ class ClientState {
   virtual ~ClientState() = default;
 };
 
+/// What the other side is to this server.
+enum class Role : uint8_t { client, replica, primary };
+
 /// What a client is doing, as CLIENT LIST shows it. Its service keeps this up to date.
 struct Activity {
   Relaxed<const Command*> last_command;
@@ -39,6 +42,7 @@ struct Activity {
   Relaxed<bool> monitoring;
   Relaxed<bool> tracking;
   Relaxed<bool> never_evicted;
+  Relaxed<Role> role;
   /// The id that its invalidations go to: 0 for its own, and -1 without tracking.
   Relaxed<int64_t> redirect = -1;
   Relaxed<uint32_t> channels;
@@ -135,6 +139,14 @@ class Client : public std::enable_shared_from_this<Client> {
   void hold_pushes() { pushes_held_ = true; }
   void release_pushes();
 
+  /// Sends nothing and starts no further batch, until each hold is released.
+  void hold_output() { ++output_holds_; }
+  void release_output() {
+    if (--output_holds_ == 0) output_released();
+  }
+  /// Posts `task` once, when all output has next been sent.
+  void when_drained(std::function<void()> task) { when_drained_ = std::move(task); }
+
   /// Goes on after `Progress::blocked` or `stalled`, later and never from within this call.
   virtual void resume() {}
   /// Runs no more requests, and closes once the replies so far are sent.
@@ -147,11 +159,14 @@ class Client : public std::enable_shared_from_this<Client> {
  protected:
   /// Output was added outside of a request.
   virtual void output_grew() {}
+  virtual void output_released() {}
   virtual void deliver_pushes() { take_pushes(); }
   virtual void close(std::string_view /*reason*/) { closed_ = true; }
 
   ReplyQueue output_;
   std::atomic<bool> closed_ = false;
+  uint32_t output_holds_ = 0;
+  std::function<void()> when_drained_;
 
  private:
   bool muted() const { return replies == Replies::off || replies == Replies::skip; }

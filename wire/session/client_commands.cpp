@@ -13,11 +13,12 @@ using Test = std::function<bool(const Client&)>;
 Result<Test> has_type(std::string_view type) {
   if (is_word(type, "normal") || is_word(type, "pubsub")) {
     return [wanted = is_word(type, "pubsub")](const Client& client) {
-      return client.activity.subscribed() == wanted;
+      return client.activity.role == Role::client && client.activity.subscribed() == wanted;
     };
   }
   if (is_word(type, "master") || is_word(type, "replica") || is_word(type, "slave")) {
-    return [](const Client&) { return false; };
+    return [wanted = is_word(type, "master") ? Role::primary : Role::replica](
+               const Client& client) { return client.activity.role == wanted; };
   }
   return fail("ERR Unknown client type '{}'", type);
 }

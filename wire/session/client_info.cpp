@@ -10,6 +10,7 @@ std::string flags_of(const Client& client) {
   const Activity& activity = client.activity;
   std::string flags;
   if (activity.monitoring) flags += 'O';
+  if (activity.role != Role::client) flags += activity.role == Role::replica ? 'S' : 'M';
   if (activity.subscribed()) flags += 'P';
   if (activity.in_transaction()) flags += 'x';
   if (activity.blocked) flags += 'b';

@@ -109,7 +109,7 @@ void Connection::settle() {
     if (output_.size() == 0 && output_.reserved() == 0 && progress_ == Progress::done) close({});
     return;
   }
-  if (!starved_ && may_run()) return advance_soon();
+  if (may_start()) return advance_soon();
   read_more();
 }
 
@@ -124,7 +124,7 @@ bool Connection::may_run() const {
 
 void Connection::look_ahead() {
   activity.last_active = loop().now();
-  if (!batch_ && !running_ && !starved_ && may_run()) parse_batch();
+  if (!batch_ && !running_ && may_start()) parse_batch();
 }
 
 void Connection::prefetch(int step) {
@@ -145,7 +145,7 @@ void Connection::parse_batch() {
 }
 
 void Connection::run() {
-  if (running_ || (!batch_ && (starved_ || !may_run()))) return;
+  if (running_ || (!batch_ && !may_start())) return;
   running_ = true;
   for (int turn = 0; turn < batches_a_turn && !starved_ && may_run(); ++turn) {
     if (!batch_) {
@@ -191,7 +191,7 @@ Progress Connection::dispatch(const Request& request) {
 void Connection::flush() {
   if (output_.tail().size() > Reply::max_size) return close("one reply is larger than 1 GB");
   check_output_limit();
-  while (!awaiting_writable_ && !closed()) {
+  while (!awaiting_writable_ && output_holds_ == 0 && !closed()) {
     const auto pieces = output_.gather(lane_.pieces);
     if (pieces.empty()) break;
     size_t offered = 0;
@@ -205,6 +205,7 @@ void Connection::flush() {
       socket_.await_writable(self());
     }
   }
+  if (when_drained_ && output_.size() == 0) loop().post(std::exchange(when_drained_, nullptr));
   if (output_.fresh() >= output_block) output_.seal();
   activity.output_bytes = output_.size();
 }
@@ -265,7 +266,7 @@ void Connection::sweep() {
   const auto idle = loop().now() - activity.last_active.get();
   const std::chrono::seconds timeout(server().settings().idle_seconds);
   const bool waits = progress_ != Progress::done || output_.reserved() > 0 ||
-                     activity.subscribed() || activity.monitoring;
+                     activity.subscribed() || activity.monitoring || activity.role != Role::client;
   if (timeout.count() > 0 && idle > timeout && !waits) return close({});
   check_output_limit();
   const size_t needed = std::max({std::exchange(input_peak_, 0), backlog().size(), smallest_input});

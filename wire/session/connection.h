@@ -41,6 +41,7 @@ class Connection final : public Client, public Socket::Observer {
   void on_read(Socket::Read result, size_t bytes) override;
   void on_writable() override;
   void output_grew() override;
+  void output_released() override { advance_soon(); }
   void deliver_pushes() override;
 
   /// Does all that can be done now.
@@ -49,6 +50,7 @@ class Connection final : public Client, public Socket::Observer {
   void run_batch();
   Progress dispatch(const Request& request);
   bool may_run() const;
+  bool may_start() const { return !starved_ && output_holds_ == 0 && may_run(); }
   void flush();
   void check_output_limit();
   void read_more();

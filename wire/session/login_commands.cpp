@@ -46,7 +46,8 @@ void describe_server(const Client& client, Reply& out) {
   out.integer(static_cast<int>(out.protocol()));
   out.bulk("id");
   out.integer(client.id());
-  for (const std::string_view word : {"mode", "standalone", "role", "master", "modules"}) {
+  const char* const role = client.server().settings().is_replica ? "replica" : "master";
+  for (const std::string_view word : {"mode", "standalone", "role", role, "modules"}) {
     out.bulk(word);
   }
   out.array(0);

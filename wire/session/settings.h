@@ -36,6 +36,8 @@ struct Settings {
   Relaxed<int64_t> tcp_backlog = 511;
   /// Refuses clients from other machines while the default user has no password.
   Relaxed<bool> protected_mode = true;
+  /// For HELLO to tell.
+  Relaxed<bool> is_replica;
   OutputLimit normal_output;
   OutputLimit subscriber_output{size_t{32} << 20, size_t{8} << 20, 60};
 

@@ -30,7 +30,7 @@ class EngineTest : public testing::Test {
   }
 
   wire::Server server{2};
-  Engine engine{server, Config()};
+  Engine engine{server, Config{.save = {}}};
   test::Client client;
 
  private:
