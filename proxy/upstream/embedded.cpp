@@ -1,6 +1,7 @@
 #include "proxy/upstream/embedded.h"
 
 #include "backend/config/apply.h"
+#include "backend/engine/change_log.h"
 #include "backend/engine/engine.h"
 #include "proxy/guard/replies.h"
 #include "proxy/upstream/embedded_options.h"
@@ -150,7 +151,10 @@ class Embedded final : public Upstream, public backend::KeyObserver {
       const auto request = std::make_shared<const wire::OwnedRequest>(words);
       const auto task = [job, request, db, at](Context& ctx) {
         ctx.db = db;
-        const std::string reply = reply_to(ctx, request->args(), wire::Protocol::resp2);
+        const bool refused = ctx.config.is_replica() && ctx.config.replica_read_only &&
+                             request->command().is(wire::flag::write | wire::flag::may_replicate);
+        const std::string reply = refused ? "-READONLY the backend is a replica\r\n"
+                                          : reply_to(ctx, request->args(), wire::Protocol::resp2);
         job->replies[at] = wire::parse_value(reply).value_or(wire::Value());
         if (--job->left == 0) ctx.client.loop().post([job] { job->done(job->replies); });
       };
@@ -255,6 +259,8 @@ class Embedded final : public Upstream, public backend::KeyObserver {
     };
     std::vector<std::string_view> hset{"HSET", item.key};
     for (const auto& [name, value] : item.fields) hset.insert(hset.end(), {name, value});
+    // No copy of the data may get the hash without its deadline.
+    const backend::ChangeLog::Unit together(ctx);
     if (item.replace) run({"DEL", item.key});
     run(hset);
     if (item.ttl) run({"PEXPIRE", item.key, std::to_string(item.ttl->count())});
