@@ -75,17 +75,17 @@ Status Engine::check_writable() const {
 }
 
 void Engine::run_and_wait(const Task& task) {
-  std::promise<void> ended;
+  const auto ended = std::make_shared<std::promise<void>>();
   Worker& worker = *workers_.front();
   shutdown_waits_ = true;
-  worker.loop.post([&] {
-    run_alone(*worker.housekeeper, [&](Context& ctx) {
+  worker.loop.post([&, ended] {
+    run_alone(*worker.housekeeper, [&, ended](Context& ctx) {
       shutdown_waits_ = false;
       task(ctx);
-      ended.set_value();
+      ended->set_value();
     });
   });
-  ended.get_future().wait();
+  ended->get_future().wait();
 }
 
 bool Engine::cuts_script(Context& ctx, bool has_written) {

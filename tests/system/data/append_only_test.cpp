@@ -87,6 +87,7 @@ TEST(AppendOnly, WritesAfterATornTailSurviveTheNextCrash) {
   Server node = start_node(logging);
   const std::string open = encode({"multi"}) + encode({"incr", "n"});
   int count = 0;
+  ASSERT_EQ(node.connect().run({"ping"}), "PONG");
   for (const std::string& tail :
        {open, open + "*1\r\n$4\r\nEX", std::string("*2\r\n$4\r\nincr\r\n$1\r\nn"),
         std::string(100, '\0')}) {

@@ -150,8 +150,8 @@ TEST(Rdb, SavePointsSaveByThemselves) {
 TEST(Rdb, AFailedSaveRefusesWritesAndTheShutdown) {
   Server node = start_node({"--save", "3600", "1"});
   Client client = node.connect();
-  fs::create_directories(node.folder() / "dump.rdb/in-the-way");
   client.run({"set", "k", "v"});
+  fs::create_directories(node.folder() / "dump.rdb/in-the-way");
   EXPECT_THAT(client.run({"save"}).text, HasSubstr("cannot replace"));
   EXPECT_THAT(client.run({"set", "k", "w"}).text, HasSubstr("MISCONF"));
   EXPECT_THAT(client.run({"eval", "return redis.call('del', 'k')", "0"}).text,
