@@ -1,8 +1,9 @@
 pkg_check_modules(libevent REQUIRED IMPORTED_TARGET libevent_core)
+pkg_check_modules(databases REQUIRED IMPORTED_TARGET libmariadb libpq)
 find_package(SQLite3 REQUIRED)
 
 seawall_library(loadtest)
-target_link_libraries(loadtest PUBLIC wire PRIVATE PkgConfig::libevent SQLite::SQLite3)
+target_link_libraries(loadtest PUBLIC wire PRIVATE proxy PkgConfig::databases PkgConfig::libevent SQLite::SQLite3)
 
 add_executable(seawall-load main.cpp)
 target_link_libraries(seawall-load PRIVATE loadtest)

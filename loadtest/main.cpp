@@ -3,9 +3,11 @@
 
 #include "loadtest/bench/bench.h"
 #include "loadtest/bench/floor.h"
+#include "loadtest/bench/protection.h"
 #include "loadtest/bench/replay.h"
 #include "loadtest/bench/requests.h"
 #include "loadtest/drill/drill.h"
+#include "loadtest/drill/scenarios.h"
 
 namespace {
 
@@ -43,6 +45,20 @@ CLI::App* add_bench(CLI::App& app, BenchOptions& options) {
   return bench;
 }
 
+CLI::App* add_drill(CLI::App& app, DrillOptions& options) {
+  std::vector<std::string> names;
+  for (const Scenario& scenario : scenarios()) names.emplace_back(scenario.name);
+
+  CLI::App* drill = app.add_subcommand("drill", "Stage cache failures, with protection off and on");
+  drill->add_option("--gateway", options.gateway, "The port of your own gateway on 127.0.0.1");
+  drill->add_option("--password", options.password, "Its password")->envname("SEAWALL_PASSWORD");
+  drill->add_option("--database", options.database, "A postgresql:// or mysql:// URL");
+  drill->add_option("--only", options.only, "The failures to stage")
+      ->delimiter(',')
+      ->check(CLI::IsMember(names));
+  return drill;
+}
+
 CLI::App* add_replay(CLI::App& app, ReplayOptions& options, BenchOptions& peers) {
   CLI::App* replay = app.add_subcommand("replay", "Count a full cache's misses on a trace");
   replay->option_defaults()->always_capture_default()->delimiter(',');
@@ -58,10 +74,13 @@ CLI::App* add_replay(CLI::App& app, ReplayOptions& options, BenchOptions& peers)
 int main(int argc, char** argv) {
   CLI::App app("Load tests for Seawall.", "seawall-load");
   app.require_subcommand(1);
-  const CLI::App* drill = app.add_subcommand(
-      "drill", "Stage penetration, breakdown and avalanche, with protection off and on");
+  DrillOptions drill_options;
+  const CLI::App* drill = add_drill(app, drill_options);
   BenchOptions options;
-  const CLI::App* bench = add_bench(app, options);
+  CLI::App* bench = add_bench(app, options);
+  bool protection = false;
+  bench->add_flag("--protection", protection,
+                  "Instead, measure a filter over --keys ids (10 million), and absent keys");
   ReplayOptions replay_options;
   const CLI::App* replay = add_replay(app, replay_options, options);
   uint16_t port = 0;
@@ -71,11 +90,15 @@ int main(int argc, char** argv) {
   CLI11_PARSE(app, argc, argv);
 
   try {
+    if (protection) {
+      run_protection_bench(bench->count("--keys") > 0 ? options.keys : 10'000'000);
+      return 0;
+    }
     if (bench->parsed()) return run_bench(options) ? 0 : 1;
     if (replay->parsed()) {
       run_replay(replay_options, options);
     } else if (drill->parsed()) {
-      run_drill();
+      run_drill(drill_options);
     } else {
       serve_floor(port);
     }

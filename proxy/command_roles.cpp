@@ -42,6 +42,10 @@ std::vector<CommandRole> command_roles() {
   role("swapdb").effect = Effect::flush_all;
   role("multi").effect = Effect::multi;
   role("select").effect = Effect::select;
+  role("seawall").effect = Effect::seawall;
+  for (const wire::Command& command : wire::command_named("seawall")->children()) {
+    roles[command.id].effect = Effect::seawall;
+  }
   return roles;
 }
 

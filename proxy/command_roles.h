@@ -11,7 +11,7 @@ namespace seawall::proxy {
 
 /// What a command means to the guard.
 struct CommandRole {
-  enum class Effect : uint8_t { none, flush_db, flush_all, multi, select };
+  enum class Effect : uint8_t { none, flush_db, flush_all, multi, select, seawall };
 
   std::optional<ReadKind> read;
   std::optional<TtlCommand> ttl;

@@ -57,6 +57,7 @@ Gateway::Gateway(Config config)
 
 void Gateway::stop() {
   admin_.reset();
+  feeds_.clear();
   if (guard_) guard_->stop();
   worker_loop_.stop();
   if (worker_thread_.joinable()) worker_thread_.join();
@@ -65,15 +66,26 @@ void Gateway::stop() {
 }
 
 Status Gateway::assemble() {
-  const auto info = [this] { return protection_info(); };
+  const auto info = [this] { return commands_->info(); };
   upstream_ = config_.backend.is_remote() ? open_remote(server_, config_, info)
                                           : TRY(open_embedded(server_, config_, info));
   for (const OriginOptions& origin : config_.origins) {
     origins_[origin.name] = TRY(open_origin(origin));
   }
   guard_ = std::make_unique<Guard>(config_, origins_, *upstream_, loops_, worker_);
-  if (!config_.rules.empty())
-    service_ = std::make_unique<GuardedService>(*upstream_, *guard_, loops_);
+  commands_ = std::make_unique<SeawallCommands>(config_, origins_, *guard_);
+  service_ = std::make_unique<GuardedService>(*upstream_, *guard_, *commands_, loops_);
+  return {};
+}
+
+Status Gateway::open_feeds() {
+  for (const auto& rule : guard_->rules()) {
+    if (!rule || !rule->config().feed) continue;
+    for (const OriginOptions& origin : config_.origins) {
+      if (origin.name != rule->config().origin) continue;
+      feeds_.push_back(TRY(open_feed(origin, *rule->config().feed, *rule->feed_listener())));
+    }
+  }
   return {};
 }
 
@@ -92,9 +104,10 @@ Status Gateway::start_admin() {
 
 Status Gateway::listen() {
   const Time began = worker_.now();
-  server_.start(service_ ? static_cast<wire::Service&>(*service_) : *upstream_);
+  server_.start(*service_);
   worker_thread_ = std::thread([this] { worker_loop_.run(); });
   guard_->start();
+  TRY(open_feeds());
   while (!guard_->is_ready() && worker_.now() < began + listen_within) {
     std::this_thread::sleep_for(readiness_poll);
   }
@@ -118,28 +131,6 @@ void Gateway::await_readiness(Time give_up) {
   }
   ready_ = true;
   log::info("Ready{}", prepared ? "" : "; warming and filter builds go on in the background");
-}
-
-std::string Gateway::protection_info() const {
-  OriginLoad load;
-  for (const auto& origin : origins_) {
-    const OriginLoad own = origin.second->load_so_far();
-    load.queries += own.queries;
-    load.peak_queries += own.peak_queries;
-  }
-  std::string info = fmt::format("origin_queries:{}\r\norigin_peak_queries:{}\r\n", load.queries,
-                                 load.peak_queries);
-  for (size_t position = 0; position < guard_->rules().size(); ++position) {
-    const Rule* rule = guard_->rules()[position].get();
-    if (!rule) continue;
-    info += fmt::format("rule{}", position);
-    for (size_t at = 0; at < counter_names.size(); ++at) {
-      info += fmt::format("{}{}={}", at == 0 ? ':' : ',', counter_names[at],
-                          rule->counters().total(static_cast<Counter>(at)));
-    }
-    info += "\r\n";
-  }
-  return info;
 }
 
 }  // namespace seawall::proxy

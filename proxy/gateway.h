@@ -29,9 +29,9 @@ class Gateway {
  private:
   Status assemble();
   Status start_admin();
+  Status open_feeds();
   Status listen();
   void await_readiness(Time give_up);
-  std::string protection_info() const;
 
   const Config config_;
   wire::Server server_;
@@ -42,6 +42,8 @@ class Gateway {
   std::unique_ptr<Upstream> upstream_;
   Origins origins_;
   std::unique_ptr<Guard> guard_;
+  std::vector<std::unique_ptr<Feed>> feeds_;
+  std::unique_ptr<SeawallCommands> commands_;
   std::unique_ptr<GuardedService> service_;
   std::atomic<bool> ready_ = false;
   std::unique_ptr<AdminServer> admin_;

@@ -5,6 +5,7 @@
 #include "wire/acl/users.h"
 #include "wire/commands/keys.h"
 #include "wire/session/client.h"
+#include "wire/text.h"
 
 namespace seawall::proxy {
 namespace {
@@ -54,9 +55,10 @@ bool may_be_queued(Client& client, const Request& request) {
 
 }  // namespace
 
-GuardedService::GuardedService(Upstream& upstream, Guard& guard, std::span<Executor* const> loops)
-    : upstream_(upstream), guard_(guard), loops_(loops) {
-  upstream.observe(*this);
+GuardedService::GuardedService(Upstream& upstream, Guard& guard, const SeawallCommands& commands,
+                               std::span<Executor* const> loops)
+    : upstream_(upstream), guard_(guard), commands_(commands), loops_(loops) {
+  if (!guard.rules().empty()) upstream.observe(*this);
 }
 
 inline Progress GuardedService::read(Client& client, const Request& request, ReadKind kind) {
@@ -71,6 +73,10 @@ inline Progress GuardedService::read(Client& client, const Request& request, Rea
     interest = std::max(interest, guard_.interest(db, request.args[at], thread));
   }
   if (interest == Interest::none) return upstream_.execute(client, request);
+  if (interest == Interest::every_reply && answer_from_stand_in(client, request, kind))
+      [[unlikely]] {
+    return Progress::done;
+  }
   return upstream_.read(client, request, kind, interest == Interest::every_reply);
 }
 
@@ -92,13 +98,21 @@ Progress GuardedService::execute_in_full(Client& client, const Request& request,
       announce_write(*caller, db_of(client), request, role);
     }
   }
+  if (role.effect == Effect::seawall) {
+    run_seawall(client, request);
+    return Progress::done;
+  }
+  if (is_remote_ && role.ttl && role.write == OwnWrite::fills &&
+      absorb_fill(client, request, *role.ttl)) {
+    return Progress::done;
+  }
   if (role.effect == Effect::multi || role.effect == Effect::select) {
     follow_transaction(client, request, role.effect);
   }
 
   const auto ttl = role.ttl ? guard_.jitter(db_of(client), *role.ttl, request.args) : std::nullopt;
   if (!ttl) return forward(client, request, role);
-  const Retimed retimed(*role.ttl, request.args, ttl->position, ttl->ttl);
+  const Retimed retimed(*role.ttl, request.args, *ttl);
   const bool renamed = retimed.words()[0].data() != request.args[0].data();
   const Request jittered{
       .command = renamed ? &wire::find_command(retimed.words()) : request.command,
@@ -109,6 +123,45 @@ Progress GuardedService::execute_in_full(Client& client, const Request& request,
 
 Progress GuardedService::forward(Client& client, const Request& request, CommandRole role) {
   return role.read ? read(client, request, *role.read) : upstream_.execute(client, request);
+}
+
+bool GuardedService::answer_from_stand_in(Client& client, const Request& request, ReadKind kind) {
+  if (kind == ReadKind::mget) return false;
+  const Read read{kind, static_cast<int>(client.db), client.protocol, request.args};
+  const auto reply = guard_.rule_for(read.db, request.args[1])->stand_in(request.args[1], read);
+  if (reply) client.reply().raw(*reply);
+  return reply.has_value();
+}
+
+/// Takes only a plain SET, SETEX or PSETEX, with at most NX and a TTL.
+bool GuardedService::absorb_fill(Client& client, const Request& request, TtlCommand command) {
+  const wire::Args args = request.args;
+  Rule* const rule = guard_.rule_for(static_cast<int>(client.db), args[1]);
+  if (!rule || !rule->is_in_outage() || client.activity.in_transaction()) return false;
+  const auto ttl = find_ttl(command, args);
+  const bool is_set = command == TtlCommand::set;
+  const bool bare = args.size() == 3 || (args.size() == 4 && wire::is_word(args[3], "nx"));
+  const bool plain =
+      ttl ? !is_set || args.size() == (ttl->only_if_missing ? 6 : 5) : is_set && bare;
+  ClientBatch writer(client, *loops_[client.loop().index()]);
+  if (!plain || !rule->absorb_fill(args[1], args[is_set ? 2 : 3],
+                                   ttl ? std::optional(ttl->ttl) : std::nullopt, writer)) {
+    return false;
+  }
+  client.reply().ok();
+  return true;
+}
+
+void GuardedService::run_seawall(Client& client, const Request& request) {
+  if (client.activity.in_transaction()) {
+    return upstream_.reject(client, request, "ERR Command not allowed inside a transaction");
+  }
+  if (client.activity.subscribed() && client.protocol == wire::Protocol::resp2) {
+    return upstream_.reject(client, request, wire::subscriber_objection(*request.command));
+  }
+  wire::Reply out = client.reply();
+  const Status status = commands_.run(request, static_cast<int>(client.db), out);
+  if (!status.ok()) out.error(status.message());
 }
 
 void GuardedService::closed(Client& client) {

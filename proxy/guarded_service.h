@@ -5,6 +5,7 @@
 
 #include "proxy/command_roles.h"
 #include "proxy/guard/guard.h"
+#include "proxy/seawall_commands.h"
 #include "proxy/upstream/upstream.h"
 
 namespace seawall::proxy {
@@ -14,9 +15,12 @@ namespace seawall::proxy {
 class GuardedService final : public wire::Service, public UpstreamObserver {
  public:
   /// `loops` has the executor of each of the server's loops.
-  GuardedService(Upstream& upstream, Guard& guard, std::span<Executor* const> loops);
+  GuardedService(Upstream& upstream, Guard& guard, const SeawallCommands& commands,
+                 std::span<Executor* const> loops);
 
-  bool serves(const wire::Command& command) const override { return upstream_.serves(command); }
+  bool serves(const wire::Command& command) const override {
+    return roles_[command.id].effect == CommandRole::Effect::seawall || upstream_.serves(command);
+  }
   void prepare(wire::Client& client, std::span<wire::Request> requests) override {
     upstream_.prepare(client, requests);
   }
@@ -45,9 +49,14 @@ class GuardedService final : public wire::Service, public UpstreamObserver {
                                  CommandRole role);
   wire::Progress forward(wire::Client& client, const wire::Request& request, CommandRole role);
   wire::Progress read(wire::Client& client, const wire::Request& request, ReadKind kind);
+  bool answer_from_stand_in(wire::Client& client, const wire::Request& request, ReadKind kind);
+  bool absorb_fill(wire::Client& client, const wire::Request& request, TtlCommand command);
+  void run_seawall(wire::Client& client, const wire::Request& request);
 
   Upstream& upstream_;
   Guard& guard_;
+  const SeawallCommands& commands_;
+  const bool is_remote_ = upstream_.has_other_writers();
   std::span<Executor* const> loops_;
   std::vector<CommandRole> roles_ = command_roles();
 };

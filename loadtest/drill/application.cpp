@@ -3,27 +3,44 @@
 #include "loadtest/harness/failure.h"
 
 namespace seawall::loadtest {
-namespace {
 
-std::string key_of(size_t id) { return fmt::format("product:{}", id); }
+Client Endpoint::connect() const {
+  Client client(port);
+  if (!password.empty() && client.run({"AUTH", password}) != "OK") {
+    throw failure("the gateway refuses the password");
+  }
+  return client;
+}
 
-}  // namespace
-
-void Application::read(size_t id) {
-  const Reply cached = cache_.run({"GET", key_of(id)});
-  std::string body = cached.str();
-  if (cached.is_null()) {
+std::optional<std::string> Application::read(size_t id) {
+  const Reply cached = run({"GET", endpoint_.key_of(id)});
+  if (!cached.is_null() && !cached.is_error()) return cached.text;
+  std::string body;
+  try {
     body = shop_.select(id).value_or(std::string(cached_null));
-    store(id, body);
+  } catch (const std::exception&) {
+    if (!expects_faults_) throw;
+    return std::nullopt;
   }
-  if (body != (id <= Shop::products ? Shop::body_of(id) : std::string(cached_null))) {
-    throw failure("GET {} gave {}", key_of(id), body);
-  }
+  store(id, body);
+  return body;
 }
 
 void Application::store(size_t id, const std::string& body) {
-  const Reply reply = cache_.run({"SET", key_of(id), body, "PX", std::to_string(ttl_.count())});
-  if (reply != "OK") throw failure("SET {} gave {}", key_of(id), reply.str());
+  run({"SET", endpoint_.key_of(id), body, "PX", std::to_string(ttl_.count())});
+}
+
+void Application::update(size_t id) {
+  shop_.update(id);
+  run({"DEL", endpoint_.key_of(id)});
+}
+
+Reply Application::run(const Command& command) {
+  Reply reply = cache_.run(command);
+  if (reply.is_error() && !expects_faults_) {
+    throw failure("{} {} gave {}", command[0], command[1], reply.str());
+  }
+  return reply;
 }
 
 }  // namespace seawall::loadtest

@@ -11,9 +11,7 @@ std::span<const Scenario> scenarios() {
   static constexpr std::array table = {
       Scenario{.name = "penetration",
                .story = "200 readers ask for 10,000 ids that do not exist",
-               .protection = "origin = 'shop'\n"
-                             "rows = 'SELECT id, body FROM product'\n"
-                             "filter = { kind = 'bloom' }\n"
+               .protection = "filter = { kind = 'bloom' }\n"
                              "absent = { text = 'null' }\n",
                .first_id = Shop::products + 1,
                .last_id = 2'000'000'000,
@@ -36,6 +34,37 @@ std::span<const Scenario> scenarios() {
                .query_time = 5ms,
                .duration = 6500ms,
                .pause = 20ms},
+      Scenario{.name = "stale-fill",
+               .story = "8 readers load a row that a writer updates meanwhile, deleting its key",
+               .readers = 8,
+               .ttl = 60s,
+               .query_time = 200ms,
+               .duration = 2s,
+               .pause = 20ms,
+               .event = Scenario::Event::update,
+               .event_after = 140ms},
+      Scenario{
+          .name = "origin-down",
+          .story = "the database fails after 1 s, under 50 readers of 50 keys with a TTL of 1 s",
+          .protection = "load = { ttl = '1s', stale_if_error = '5m' }\n",
+          .readers = 50,
+          .last_id = 50,
+          .ttl = 1s,
+          .query_time = 5ms,
+          .duration = 3s,
+          .pause = 20ms,
+          .event = Scenario::Event::origin_outage,
+          .event_after = 1s},
+      Scenario{.name = "backend-down",
+               .story = "the cache's server dies after 1 s, under 200 readers of 20 keys",
+               .last_id = 20,
+               .starts_cached = true,
+               .ttl = 60s,
+               .query_time = 5ms,
+               .duration = 3s,
+               .pause = 20ms,
+               .event = Scenario::Event::backend_outage,
+               .event_after = 1s},
   };
   return table;
 }

@@ -9,6 +9,8 @@ namespace seawall::loadtest {
 /// One way for a cache to fail its database. Readers ask for random ids of a range.
 struct Scenario {
   using Millis = std::chrono::milliseconds;
+  /// What goes wrong while they read.
+  enum class Event { none, update, origin_outage, backend_outage };
 
   std::string_view name;
   std::string_view story;
@@ -27,6 +29,12 @@ struct Scenario {
   Millis duration = std::chrono::hours(1);
   /// The mean pause between a reader's reads.
   Millis pause{};
+  Event event = Event::none;
+  Millis event_after{};
+
+  bool is_outage() const { return event == Event::origin_outage || event == Event::backend_outage; }
+  bool has_filter() const { return protection.find("filter") != std::string_view::npos; }
+  bool needs_origin() const { return has_filter() || event == Event::origin_outage; }
 };
 
 std::span<const Scenario> scenarios();

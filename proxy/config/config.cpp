@@ -51,10 +51,7 @@ OriginOptions read_origin(const Section& section, std::string name, const Config
   origin.timeout = section.duration("timeout").value_or(origin.timeout);
   if (const auto url = section.filled_text("url")) {
     origin.url = *url;
-    const std::string scheme = url->substr(0, url->find(':'));
-    if (scheme == "mysql" || scheme == "mariadb" || scheme == "http" || scheme == "https") {
-      section.refuse_as_planned("url", scheme + "://");
-    } else if (const Status status = check_origin_url(*url); !status.ok()) {
+    if (const Status status = check_origin_url(*url); !status.ok()) {
       section.refuse("url", status.message());
     }
   }

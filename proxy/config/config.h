@@ -9,6 +9,8 @@
 #include "proxy/config/duration.h"
 #include "proxy/config/id_check.h"
 #include "proxy/config/key_pattern.h"
+#include "proxy/config/profile.h"
+#include "proxy/origin/feed.h"
 #include "proxy/origin/origin.h"
 #include "wire/result.h"
 
@@ -37,6 +39,8 @@ struct AbsentReply {
 struct LoadConfig {
   Millis ttl{};
   Millis absent_ttl{};
+  Millis stale_if_error{};
+  RowShape shape = RowShape::string;
 };
 
 struct FilterConfig {
@@ -49,12 +53,17 @@ struct FilterConfig {
   std::filesystem::path file;
 };
 
-/// Exactly one of the three sources is set.
+/// Exactly one of the four sources is set.
 struct WarmConfig {
   std::string ids_query;
   std::filesystem::path ids_file;
   std::filesystem::path file;
+  /// Where the rule's hot keys are saved.
+  std::filesystem::path hot_file;
   size_t rate = 10'000;
+  /// Zero if there is no schedule.
+  Millis every{};
+  bool pin = false;
 };
 
 enum class Overload { miss, error };
@@ -63,6 +72,7 @@ struct RuleConfig {
   KeyPattern match;
   int db = 0;
   bool enabled = true;
+  Profile profile;
   double jitter = 0.1;
   bool refresh_early = true;
   Millis max_wait{2000};
@@ -72,6 +82,9 @@ struct RuleConfig {
   bool near_cache = false;
   /// Empty if the backend's setting holds.
   std::optional<bool> read_from_replicas;
+  /// Zero if deletes are not repeated.
+  Millis delete_again{};
+  bool shared = false;
   IdCheck id;
   AbsentReply absent;
   std::string origin;
@@ -79,6 +92,7 @@ struct RuleConfig {
   std::optional<LoadConfig> load;
   std::optional<FilterConfig> filter;
   std::optional<WarmConfig> warm;
+  std::optional<FeedOptions> feed;
   /// The file and line of the rule, for messages.
   std::string place;
 };

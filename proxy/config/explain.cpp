@@ -34,9 +34,15 @@ std::string read_through_lines(const RuleConfig& rule, const LoadConfig& load) {
   if (load.absent_ttl > Millis::zero()) {
     absent += ", which is remembered for " + format_duration(load.absent_ttl);
   }
-  return line("miss", fmt::format("read-through: loaded once from origin {}, and kept for {}",
-                                  rule.origin, format_duration(load.ttl))) +
-         line("absent", absent) +
+  std::string failure = "an error that names the origin";
+  if (load.stale_if_error > Millis::zero()) {
+    failure = fmt::format("the last value, up to {} past its TTL; else {}",
+                          format_duration(load.stale_if_error), failure);
+  }
+  return line("miss", fmt::format("read-through: loaded once from origin {}, and kept for {}{}",
+                                  rule.origin, format_duration(load.ttl),
+                                  load.shape == RowShape::hash ? " as a hash" : "")) +
+         line("absent", absent) + line("failure", failure) +
          line("wait", fmt::format("at most {}, then an error", format_duration(rule.max_wait)));
 }
 
@@ -64,6 +70,15 @@ std::string miss_lines(const RuleConfig& rule, std::string_view key) {
   return lines + (rule.load ? read_through_lines(rule, *rule.load) : cache_aside_lines(rule));
 }
 
+std::string warming_text(const WarmConfig& warm) {
+  std::string source = (warm.file.empty() ? warm.ids_file : warm.file).string();
+  if (!warm.ids_query.empty()) source = "a query";
+  if (!warm.hot_file.empty()) source = "the hot keys saved in " + warm.hot_file.string();
+  return fmt::format("at start-up{}, from {}{}",
+                     warm.every > Millis::zero() ? " and every " + format_duration(warm.every) : "",
+                     source, warm.pin ? "; those keys are pinned" : "");
+}
+
 std::string value_lines(const RuleConfig& rule) {
   std::string lines =
       line("jitter", rule.jitter == 0
@@ -73,10 +88,20 @@ std::string value_lines(const RuleConfig& rule) {
       rule.load ? "a busy key is reloaded" : "one reader of a busy key gets nil";
   lines += line("refresh",
                 rule.refresh_early ? fmt::format("{} shortly before it expires", how) : "off");
-  if (!rule.warm) return lines;
-  const std::filesystem::path& file =
-      rule.warm->file.empty() ? rule.warm->ids_file : rule.warm->file;
-  return lines + line("warming", "at start-up, from " + (file.empty() ? "a query" : file.string()));
+  return rule.warm ? lines + line("warming", warming_text(*rule.warm)) : lines;
+}
+
+std::string change_lines(const RuleConfig& rule) {
+  std::string deletes =
+      fmt::format("caps the fill of any nil of the last {}", format_duration(rule.lease_ttl));
+  if (rule.delete_again > Millis::zero()) {
+    deletes += ", and is repeated after " + format_duration(rule.delete_again);
+  }
+  std::string lines = line("delete", deletes);
+  if (rule.feed) lines += line("feed", "deleted when its row changes in " + rule.feed->table);
+  if (rule.shared) lines += line("shared", "leases hold across the gateways of one backend");
+  if (rule.profile.name != Profile().name) lines += line("profile", rule.profile.name);
+  return lines;
 }
 
 }  // namespace
@@ -97,7 +122,7 @@ std::string explain(const Config& config, int db, std::string_view key) {
   const std::string heading = fmt::format("{} is under rule {} ({})", log::quoted(key),
                                           log::quoted(rule->match.text()), rule->place);
   if (!rule->enabled) return heading + ", which is off: it gets exactly Redis's behaviour.\n";
-  return heading + "\n" + miss_lines(*rule, key) + value_lines(*rule);
+  return heading + "\n" + miss_lines(*rule, key) + value_lines(*rule) + change_lines(*rule);
 }
 
 }  // namespace seawall::proxy

@@ -17,7 +17,8 @@ size_t end_of_set(std::string_view glob, size_t at) {
 
 }  // namespace
 
-KeyPattern::KeyPattern(std::string glob) : glob_(std::move(glob)) {
+KeyPattern::KeyPattern(std::string glob, std::string_view except_suffix)
+    : glob_(std::move(glob)), except_suffix_(except_suffix) {
   for (size_t at = 0; at < glob_.size(); ++at) {
     if (glob_[at] == '*') {
       ++stars_;
@@ -35,6 +36,7 @@ KeyPattern::KeyPattern(std::string glob) : glob_(std::move(glob)) {
 }
 
 bool KeyPattern::matches(std::string_view key) const {
+  if (!except_suffix_.empty() && key.ends_with(except_suffix_)) return false;
   if (!spells_keys()) return wire::glob_matches(glob_, key);
   return key.size() >= before_id_ + after_id_ && key.starts_with(prefix_) && key.ends_with(suffix_);
 }

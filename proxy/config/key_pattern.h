@@ -8,13 +8,14 @@ namespace seawall::proxy {
 /// A rule's `match`: a Redis glob whose `*`, if it has exactly one, is the id.
 class KeyPattern {
  public:
-  explicit KeyPattern(std::string glob = "*");
+  /// A key that ends with `except_suffix` never matches.
+  explicit KeyPattern(std::string glob = "*", std::string_view except_suffix = {});
 
   const std::string& text() const { return glob_; }
   /// The bytes that every matching key starts with.
   const std::string& prefix() const { return prefix_; }
   /// Whether every key that starts with `prefix` matches.
-  bool is_prefix_only() const { return spells_keys() && suffix_.empty(); }
+  bool is_prefix_only() const { return spells_keys() && suffix_.empty() && except_suffix_.empty(); }
   bool matches(std::string_view key) const;
 
   bool has_id() const { return stars_ == 1; }
@@ -31,6 +32,7 @@ class KeyPattern {
   std::string glob_;
   std::string prefix_;
   std::string suffix_;
+  std::string except_suffix_;
   size_t stars_ = 0;
   size_t before_id_ = 0;
   size_t after_id_ = 0;

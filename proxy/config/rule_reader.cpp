@@ -1,10 +1,13 @@
 #include "proxy/config/rule_reader.h"
 
-#include <algorithm>
+#include <fmt/format.h>
+
 #include <boost/algorithm/hex.hpp>
+#include <boost/crc.hpp>
 
 #include "filters/filter.h"
 #include "proxy/config/nearest.h"
+#include "proxy/config/rule_checks.h"
 
 namespace seawall::proxy {
 namespace {
@@ -30,8 +33,11 @@ Result<std::string> parse_hex(const std::string& digits) {
   }
 }
 
-AbsentReply read_absent(const Section& rule) {
+AbsentReply read_absent(const Section& rule, const Profile& profile) {
   using Kind = AbsentReply::Kind;
+  if (!rule.has("absent") && !profile.marker.empty()) {
+    return {Kind::marker, parse_hex(std::string(profile.marker)).take()};
+  }
   if (!rule.has_table("absent")) {
     return {rule.choice("absent", {"nil", "error"}) == "error" ? Kind::error : Kind::nil};
   }
@@ -44,10 +50,12 @@ AbsentReply read_absent(const Section& rule) {
 }
 
 LoadConfig read_load(const Section& load) {
-  load.allow({"ttl", "absent_ttl"}, {"stale_if_error", "as"});
+  load.allow({"ttl", "absent_ttl", "stale_if_error", "as"});
   load.require("ttl");
   return {load.duration("ttl").value_or(Millis()),
-          load.duration("absent_ttl", Millis()).value_or(Millis())};
+          load.duration("absent_ttl", Millis()).value_or(Millis()),
+          load.duration("stale_if_error", Millis()).value_or(Millis()),
+          load.choice("as", {"string", "hash"}) == "hash" ? RowShape::hash : RowShape::string};
 }
 
 FilterConfig read_filter(const Section& section) {
@@ -64,62 +72,55 @@ FilterConfig read_filter(const Section& section) {
   return filter;
 }
 
-WarmConfig read_warm(const Section& section) {
-  section.allow({"ids", "ids_file", "file", "rate", "pin"}, {"every"});
-  if (section.flag("pin") == true) section.refuse_as_planned("pin", "true");
-  if (section.has("ids") + section.has("ids_file") + section.has("file") != 1) {
-    section.refuse("", "needs exactly one of ids, ids_file and file");
-  }
+/// Beside the configuration file, under a name that stays the same while the rule's keys do.
+std::filesystem::path default_hot_file(const Source& source, const RuleConfig& rule) {
+  boost::crc_32_type sum;
+  sum.process_bytes(rule.match.text().data(), rule.match.text().size());
+  return source.folder() /
+         fmt::format("{}.hot-{}-{:08x}.txt", source.file.stem().string(), rule.db, sum.checksum());
+}
+
+WarmConfig read_warm(const Section& section, const RuleConfig& rule) {
+  section.allow({"ids", "ids_file", "file", "hot_file", "rate", "every", "pin"});
+  const int sources =
+      section.has("ids") + section.has("ids_file") + section.has("file") + section.has("hot_file");
+  if (sources > 1) section.refuse("", "takes only one of ids, ids_file, file and hot_file");
   WarmConfig warm;
   warm.ids_query = section.filled_text("ids").value_or("");
   warm.ids_file = section.file("ids_file").value_or("");
   warm.file = section.file("file").value_or("");
+  if (const auto file = section.filled_text("hot_file")) {
+    warm.hot_file = section.source().folder() / *file;
+  }
+  if (sources == 0) warm.hot_file = default_hot_file(section.source(), rule);
   warm.rate = section.integer("rate", 1, 100'000'000).value_or(warm.rate);
+  warm.every = section.duration("every").value_or(Millis());
+  warm.pin = section.flag("pin").value_or(false);
+  if (warm.pin && section.has("file")) {
+    section.refuse("pin", "reloads keys from the origin, so it needs ids, ids_file or hot keys");
+  }
   return warm;
 }
 
-void check_origin(const Section& section, const RuleConfig& rule,
-                  const std::vector<OriginOptions>& origins) {
-  std::vector<std::string_view> names;
-  names.reserve(origins.size());
-  for (const OriginOptions& origin : origins) names.emplace_back(origin.name);
-  if (!rule.origin.empty() && std::find(names.begin(), names.end(), rule.origin) == names.end()) {
-    const std::string hint =
-        names.empty() ? "" : fmt::format(R"(; the nearest is "{}")", nearest(rule.origin, names));
-    section.refuse("origin", fmt::format("there is no [origin.{}]{}", rule.origin, hint));
-  }
-
-  const bool filter_asks = rule.filter && rule.filter->file.empty();
-  const bool complete = !rule.origin.empty() && !rule.rows.empty();
-  if (rule.load && !complete) {
-    section.refuse("load", "read-through needs the rule's origin and rows");
-  } else if (filter_asks && !complete) {
-    section.refuse("filter", "needs the rule's origin and rows, or a file of ids");
-  } else if (!rule.rows.empty() && rule.origin.empty()) {
-    section.refuse("rows", "needs the rule's origin");
-  }
+FeedOptions read_feed(const Section& section) {
+  section.allow({"publication", "table", "id", "slot"});
+  section.require("table");
+  return {.table = section.filled_text("table").value_or(""),
+          .id = section.filled_text("id").value_or("id"),
+          .publication = section.filled_text("publication").value_or(""),
+          .slot = section.filled_text("slot").value_or("")};
 }
 
-void check_protections(const Section& section, const RuleConfig& rule) {
-  for (const std::string_view key : {"id", "filter", "load"}) {
-    if (!section.has(key) || rule.match.has_id()) continue;
-    section.refuse("match",
-                   fmt::format("a rule with {} needs exactly one *, which is the id", key));
-    return;
+Profile read_profile(const Section& rule) {
+  const std::string name = rule.text("profile").value_or("plain");
+  std::vector<std::string_view> names;
+  for (const Profile& profile : profiles()) {
+    if (profile.name == name) return profile;
+    names.push_back(profile.name);
   }
-  if (rule.filter && !rule.load && rule.absent.kind == AbsentReply::Kind::nil) {
-    section.refuse(
-        section.has("absent") ? "absent" : "filter",
-        R"(a cache-aside filter with absent = "nil" protects nothing, since a nil sends )"
-        R"(the application to the database; set absent to its cached null, as in )"
-        R"({ text = "null" }, or to "error")");
-  }
-  if (!rule.warm || !rule.warm->file.empty()) return;
-  if (!rule.load) {
-    section.refuse("warm", "ids and ids_file need the rule's load; without it, use warm.file");
-  } else if (!rule.match.spells_keys()) {
-    section.refuse("warm", "an id does not say which key to warm while match has ? or [...]");
-  }
+  rule.refuse("profile", fmt::format(R"(must be one of {}; the nearest is "{}")",
+                                     fmt::join(names, ", "), nearest(name, names)));
+  return {};
 }
 
 }  // namespace
@@ -129,42 +130,39 @@ RuleConfig read_rule(const Section& section, const std::vector<OriginOptions>& o
   section.allow({"match",         "db",       "mode",       "profile",     "jitter",
                  "refresh_early", "max_wait", "max_misses", "on_overload", "lease_ttl",
                  "near_cache",    "shared",   "read_from",  "id",          "absent",
-                 "origin",        "rows",     "load",       "filter",      "warm"},
-                {"delete_again", "feed"});
+                 "origin",        "rows",     "load",       "filter",      "warm",
+                 "delete_again",  "feed"});
   section.require("match");
-  section.choice("profile", {"plain"},
-                 {"spring", "django", "rails", "laravel", "keyv", "go-zero", "dotnet"});
-  if (section.flag("shared") == true) section.refuse_as_planned("shared", "true");
 
   RuleConfig rule;
   rule.place = section.place();
-  rule.match = KeyPattern(section.filled_text("match").value_or("*"));
+  rule.profile = read_profile(section);
+  rule.match = KeyPattern(section.filled_text("match").value_or("*"), rule.profile.lock_suffix);
   rule.db = static_cast<int>(section.integer("db", 0, INT32_MAX).value_or(rule.db));
   rule.enabled = section.choice("mode", {"on", "off"}, {"shadow"}) != "off";
-  rule.jitter = section.number("jitter", 0, 1).value_or(rule.jitter);
-  rule.refresh_early = section.flag("refresh_early").value_or(rule.refresh_early);
-  rule.max_wait = section.duration("max_wait", Millis()).value_or(rule.max_wait);
+  rule.jitter = section.number("jitter", 0, 1).value_or(rule.profile.jitter);
+  rule.refresh_early =
+      section.flag("refresh_early").value_or(rule.profile.refresh_early || section.has("load"));
+  rule.max_wait = section.duration("max_wait", Millis()).value_or(rule.profile.max_wait);
   rule.max_misses = section.integer("max_misses", 0, INT32_MAX).value_or(rule.max_misses);
   if (section.choice("on_overload", {"miss", "error"}) == "error") {
     rule.on_overload = Overload::error;
   }
   rule.lease_ttl = section.duration("lease_ttl").value_or(rule.lease_ttl);
+  rule.delete_again = section.duration("delete_again", Millis()).value_or(Millis());
+  rule.shared = section.flag("shared").value_or(false);
   rule.id = read_id(section);
-  rule.absent = read_absent(section);
+  rule.absent = read_absent(section, rule.profile);
   rule.origin = section.filled_text("origin").value_or("");
   rule.rows = section.filled_text("rows").value_or("");
   if (const auto load = section.section("load")) rule.load = read_load(*load);
   if (const auto filter = section.section("filter")) rule.filter = read_filter(*filter);
-  if (const auto warm = section.section("warm")) rule.warm = read_warm(*warm);
+  if (const auto warm = section.section("warm")) rule.warm = read_warm(*warm, rule);
+  if (const auto feed = section.section("feed")) rule.feed = read_feed(*feed);
 
   // A key that could not be read would make its neighbours look wrong too.
   if (section.mistakes() > earlier_mistakes) return rule;
-  check_origin(section, rule, origins);
-  check_protections(section, rule);
-  const bool waits_for_origin = rule.load || (rule.filter && rule.filter->file.empty());
-  if (waits_for_origin && rule.max_wait == Millis::zero()) {
-    section.refuse("max_wait", "must be above zero, since reads wait for the origin");
-  }
+  check_rule(section, rule, origins);
   return rule;
 }
 

@@ -45,6 +45,7 @@ class Section {
 
   bool has(std::string_view key) const { return table_->contains(key); }
   bool has_table(std::string_view key) const { return (*table_)[key].is_table(); }
+  const Source& source() const { return *source_; }
   std::vector<std::string> keys() const;
   /// "FILE:LINE" of `key`, or of the table.
   std::string place(std::string_view key = {}) const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "proxy/origin/origin.h"
@@ -11,6 +12,8 @@ namespace seawall::proxy {
 struct Fetched : Row {
   /// The error is the origin's, and not this row's alone.
   bool origin_failed = false;
+  /// There is no row, since another gateway loads the key: the asker should look at the cache.
+  bool loaded_elsewhere = false;
 };
 using SharedRow = std::shared_ptr<const Fetched>;
 
@@ -42,6 +45,11 @@ inline void deliver(const std::vector<Asker>& askers, const SharedRow& row) {
   for (const Asker& asker : askers) {
     if (const auto listener = asker.listener.lock()) listener->deliver(asker.part, row);
   }
+}
+
+/// The error of a batch that failed as a whole.
+inline std::optional<std::string> failure_of(const std::vector<SharedRow>& rows) {
+  return rows[0]->origin_failed ? std::optional(rows[0]->text) : std::nullopt;
 }
 
 /// The row for each of `count` ids, with a failure of the whole batch as an error in every one.

@@ -36,6 +36,12 @@ class Caller : public std::enable_shared_from_this<Caller> {
   const Holder& holder() const { return holder_; }
   /// The same ticket for all of a batch's misses under `rule`.
   Admission::TicketPtr ticket_for(const Rule& rule);
+  /// Notes the connection's latest nil, for frameworks that then read the key again.
+  void note_nil(KeyDigest key) { last_nil_ = key; }
+  /// True once for that key.
+  bool reads_again(KeyDigest key) {
+    return last_nil_ == key && std::exchange(last_nil_, std::nullopt);
+  }
 
   void hold(const std::shared_ptr<HeldRead>& read);
   void release(HeldRead& read);
@@ -67,6 +73,7 @@ class Caller : public std::enable_shared_from_this<Caller> {
   /// The held reads by their cache-aside keys, until a fill is sent behind them, and after.
   KeyIndex unfilled_;
   KeyIndex filled_;
+  std::optional<KeyDigest> last_nil_;
   size_t held_bytes_ = 0;
   Time timer_ = Time::max();
   std::function<void()> resume_;

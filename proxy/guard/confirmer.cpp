@@ -7,7 +7,7 @@ Confirmer::Confirmer(const RuleConfig& config, Origin& origin, size_t max_querie
       origin_(origin),
       home_(home),
       trouble_(config.match.text(), "confirming absent ids"),
-      free_queries_(max_queries) {}
+      breaker_(max_queries) {}
 
 bool Confirmer::ask(std::string_view id, Asker asker) {
   const std::lock_guard lock(mutex_);
@@ -24,7 +24,7 @@ bool Confirmer::ask(std::string_view id, Asker asker) {
 }
 
 void Confirmer::schedule() {
-  if (scheduled_ || queue_.empty() || free_queries_ == 0) return;
+  if (scheduled_ || queue_.empty() || !breaker_.can_decide()) return;
   scheduled_ = true;
   home_.post_at(next_start_, [this] { start_lookup(); });
 }
@@ -32,6 +32,7 @@ void Confirmer::schedule() {
 void Confirmer::start_lookup() {
   const std::lock_guard lock(mutex_);
   scheduled_ = false;
+  if (!breaker_.can_decide()) return;
   const Time now = home_.now();
   std::vector<std::string> ids;
   std::vector<std::vector<Asker>> askers;
@@ -45,18 +46,26 @@ void Confirmer::start_lookup() {
   }
   if (ids.empty()) return;
 
-  --free_queries_;
+  if (const auto refusal = breaker_.begin(now)) {
+    answer(askers, share_rows(Error(*refusal), askers.size()));
+    return schedule();
+  }
   next_start_ = now + interval;
   origin_.lookup(config_.rows, std::move(ids),
                  [this, askers = std::move(askers)](Result<std::vector<Row>> result) {
                    trouble_.note(result);
                    const auto rows = share_rows(std::move(result), askers.size());
-                   for (size_t at = 0; at < rows.size(); ++at) deliver(askers[at], rows[at]);
+answer(askers, rows);
                    const std::lock_guard done(mutex_);
-                   ++free_queries_;
+                   breaker_.end(failure_of(rows), home_.now());
                    schedule();
                  });
   schedule();
+}
+
+void Confirmer::answer(const std::vector<std::vector<Asker>>& askers,
+                       const std::vector<SharedRow>& rows) {
+  for (size_t at = 0; at < rows.size(); ++at) deliver(askers[at], rows[at]);
 }
 
 }  // namespace seawall::proxy

@@ -7,7 +7,7 @@
 
 #include "proxy/config/config.h"
 #include "proxy/guard/asker.h"
-#include "proxy/guard/executor.h"
+#include "proxy/guard/breaker.h"
 #include "proxy/guard/trouble_log.h"
 
 namespace seawall::proxy {
@@ -27,6 +27,8 @@ class Confirmer {
  private:
   void schedule();
   void start_lookup();
+  static void answer(const std::vector<std::vector<Asker>>& askers,
+ const std::vector<SharedRow>& rows);
 
   const RuleConfig& config_;
   Origin& origin_;
@@ -39,7 +41,7 @@ class Confirmer {
   std::deque<const std::string*> queue_;
   size_t asker_count_ = 0;
   size_t queued_bytes_ = 0;
-  size_t free_queries_;
+  Breaker breaker_;
   Time next_start_;
   bool scheduled_ = false;
 };

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string_view>
+#include <utility>
 #include <vector>
 
+#include "wire/random.h"
 #include "wire/relaxed.h"
 
 namespace seawall::proxy {
@@ -17,10 +20,11 @@ enum class Counter : uint8_t {
   rejections,       ///< Misses that were answered as absent.
   early_refreshes,  ///< Values refreshed before they expired.
   overloads,        ///< Misses that were let go, or failed, for want of time or room.
+  stale_values,     ///< Misses that got the last value, since the origin gave none.
 };
 
-inline constexpr std::array<std::string_view, 7> counter_names{
-    "reads", "misses", "waits", "nils", "rejections", "early_refreshes", "overloads"};
+inline constexpr std::array<std::string_view, 8> counter_names{
+    "reads", "misses", "waits", "nils", "rejections", "early_refreshes", "overloads", "stale_values"};
 
 /// A rule's counters. Each thread has its own cache line, and is its only writer.
 class Counters {
@@ -31,6 +35,20 @@ class Counters {
     ++lines_[thread].counts[static_cast<size_t>(counter)];
   }
 
+  /// Counts a read, and says whether it is one of the few that are sampled.
+  bool add_read(size_t thread) {
+    add(thread, Counter::reads);
+    return --lines_[thread].until_sample == 0;
+  }
+  /// After a sampled read: picks the next one, and gives the number that this one stands for. The
+  /// first reads are all sampled, so that a quiet rule has hot keys too.
+  uint32_t next_sample(size_t thread) {
+    Line& line = lines_[thread];
+    const uint64_t mean = std::clamp<uint64_t>(line.counts[0] / 1024, 1, 128);
+    line.until_sample = static_cast<uint32_t>(1 + random_below(2 * mean - 1));
+    return std::exchange(line.gap, line.until_sample);
+  }
+
   uint64_t total(Counter counter) const {
     uint64_t sum = 0;
     for (const Line& line : lines_) sum += line.counts[static_cast<size_t>(counter)];
@@ -39,6 +57,8 @@ class Counters {
 
  private:
   struct alignas(64) Line {
+    uint32_t until_sample = 1;
+    uint32_t gap = 1;
     std::array<Relaxed<uint64_t>, counter_names.size()> counts{};
   };
   std::vector<Line> lines_;

@@ -48,6 +48,7 @@ std::vector<EarlyRefresh::Question> EarlyRefresh::tick(Time now) {
     Entry& entry = entries_.at(digest);
     entry.appointment.reset();
     entry.due.reset();
+    entry.spent = false;
     questions.push_back({entry.key, entry.serial});
   }
   return questions;
@@ -78,7 +79,19 @@ void EarlyRefresh::learn(const Question& question, std::optional<Millis> ttl, Du
 
 bool EarlyRefresh::hit(KeyDigest key) {
   const auto found = entries_.find(key);
-  return found != entries_.end() && found->second.due && ++found->second.hits >= busy_hits;
+  if (found == entries_.end() || !found->second.due || found->second.spent) return false;
+  return ++found->second.hits >= busy_hits;
+}
+
+void EarlyRefresh::spend(KeyDigest key, bool stays_due) {
+  Entry& entry = entries_.at(key);
+  entry.spent = true;
+  if (!stays_due) entry.due.reset();
+}
+
+bool EarlyRefresh::is_spent(KeyDigest key) const {
+  const auto found = entries_.find(key);
+  return found != entries_.end() && found->second.spent;
 }
 
 }  // namespace seawall::proxy

@@ -42,6 +42,10 @@ class EarlyRefresh {
 
   /// Counts a hit, and says whether the key should now be refreshed.
   bool hit(KeyDigest key);
+  /// A reader got nil for the key. If it `stays_due`, its hits still come to the guard.
+  void spend(KeyDigest key, bool stays_due);
+  /// Whether a reader got such a nil, and the key has not changed since.
+  bool is_spent(KeyDigest key) const;
 
  private:
   using Agenda = std::multimap<Time, KeyDigest>;
@@ -55,6 +59,7 @@ class EarlyRefresh {
     Time filled_at;
     uint64_t serial = 0;
     int hits = 0;
+    bool spent = false;
     std::optional<Agenda::iterator> appointment;
   };
 

@@ -25,8 +25,22 @@ FilterSource::FilterSource(const RuleConfig& config, IdFilter& filter, Origin* o
       worker_(worker),
       trouble_(config.match.text(), "building the filter") {}
 
-void FilterSource::start() {
-  worker_.post([this] { origin_ ? list_origin() : poll_file(); });
+void FilterSource::rebuild() {
+  worker_.post([this] {
+    stamp_read_.reset();
+    wanted_again_ = busy_;
+    if (!busy_.exchange(true)) origin_ ? list_origin() : poll_file();
+  });
+}
+
+void FilterSource::plan_listing(Time time) {
+  if (std::exchange(wanted_again_, false) || time <= worker_.now()) {
+    return worker_.post([this] { list_origin(); });
+  }
+  busy_ = false;
+  worker_.post_at(time, [this, plan = ++plans_] {
+    if (plan == plans_ && !busy_) rebuild();
+  });
 }
 
 void FilterSource::list_origin() {
@@ -35,8 +49,9 @@ void FilterSource::list_origin() {
     const bool built = conclude(std::move(listed), type).ok();
     retry_after_ = built ? Duration() : std::clamp(2 * retry_after_, first_retry, last_retry);
     const Duration pause = filter_.is_outgrown() ? Millis() : config_.filter->rebuild;
-    worker_.post_at(built ? began + pause : worker_.now() + retry_after_,
-                    [this] { list_origin(); });
+    worker_.post([this, next = built ? began + pause : worker_.now() + retry_after_] {
+      plan_listing(next);
+    });
   };
   filter_.begin_rebuild(began);
   origin_->inspect(config_.rows, [this, done](Result<RowsInfo> info) {
@@ -91,6 +106,7 @@ Status FilterSource::conclude(Result<size_t> listed, IdType type) {
   if (status.ok() && !std::exchange(announced_, true)) {
     log::info("Rule {}: the filter holds {} ids", log::quoted(config_.match.text()), *listed);
   }
+  if (status.ok()) ++builds_;
   has_tried_ = true;
   return status;
 }

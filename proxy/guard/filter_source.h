@@ -16,7 +16,11 @@ class FilterSource {
   /// `origin` is null for a file. `worker` may block on the disk.
   FilterSource(const RuleConfig& config, IdFilter& filter, Origin* origin, Executor& worker);
 
-  void start();
+  /// Builds the filter now, or once the build that is under way has ended. The first call starts
+  /// the schedule.
+  void rebuild();
+  bool is_listing() const { return origin_ && busy_; }
+  uint64_t builds() const { return builds_; }
   /// Whether the first attempt has ended, well or not.
   bool has_tried() const { return has_tried_; }
   /// Ends a rebuild that is under way.
@@ -27,6 +31,7 @@ class FilterSource {
   using FileStamp = std::tuple<uint64_t, int64_t, int64_t, int64_t>;
 
   void list_origin();
+  void plan_listing(Time time);
   void poll_file();
   FileStamp stamp_file() const;
   Status conclude(Result<size_t> listed, IdType type);
@@ -40,6 +45,11 @@ class FilterSource {
   std::optional<FileStamp> stamp_seen_;
   bool announced_ = false;
   Duration retry_after_{};
+  /// Only the worker writes these. Only the latest plan counts.
+  std::atomic<bool> busy_ = false;
+  bool wanted_again_ = false;
+  uint64_t plans_ = 0;
+  std::atomic<uint64_t> builds_ = 0;
   std::atomic<bool> has_tried_ = false;
   std::atomic<bool> stopping_ = false;
 };

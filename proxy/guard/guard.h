@@ -20,8 +20,8 @@ enum class Interest : uint8_t { none, misses, every_reply };
 /// changes, on the event loop where they happen, and acts through a Cache. docs/guard.md explains
 /// it.
 ///
-/// Its arguments must outlive it. To end: `stop`; close the callers and stop the executors; destroy
-/// the origins, whose last callbacks come here; and only then destroy the guard.
+/// Its arguments must outlive it. To end: destroy the feeds; `stop`; close the callers and stop the
+/// executors; destroy the origins, whose last callbacks come here; and only then destroy the guard.
 class Guard {
  public:
   Guard(const Config& config, const Origins& origins, Cache& cache,
@@ -39,12 +39,13 @@ class Guard {
   }
   /// In the order of the file, with null for a rule that is off.
   const std::vector<std::unique_ptr<Rule>>& rules() const { return rules_; }
+  const HotKeys& hot_keys() const { return hot_keys_; }
 
   /// Comes before the backend runs a read of `key`.
   Interest interest(int db, std::string_view key, size_t thread) const {
     Rule* const rule = rule_for(db, key);
     if (!rule) return Interest::none;
-    rule->counters().add(thread, Counter::reads);
+    rule->count_read(key, thread);
     return rule->may_be_due(key) ? Interest::every_reply : Interest::misses;
   }
   /// Decides what becomes of a reply that was of interest.
@@ -59,7 +60,7 @@ class Guard {
     if (Rule* const rule = rule_for(db, key)) rule->on_change(key, change, writer);
   }
   /// Without `db`, of every database.
-  void on_flush(std::optional<int> db) const;
+  void on_flush(std::optional<int> db);
 
  private:
   void hold(Caller& caller, const Read& read, std::span<const Found> found, ReplySlot& slot);
@@ -68,6 +69,8 @@ class Guard {
   Cache& cache_;
   MarkTable followed_keys_{17};
   MarkTable due_keys_{13};
+  NilLedger nils_;
+  HotKeys hot_keys_;
   std::vector<std::unique_ptr<Rule>> rules_;
 };
 

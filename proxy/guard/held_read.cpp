@@ -28,6 +28,7 @@ HeldRead::HeldRead(Cache& cache, Caller& caller, const Read& read, std::span<con
     size_ += sizeof(Part) + bookkeeping_a_key + found[at].reply.size();
     if (step != Step::missing) continue;
 
+    parts_.back().unreachable = found[at].unreachable;
     deadline_ = std::min<Time>(deadline_, now + rule->config().max_wait);
     if (rule->loader()) continue;
     parts_.back().digest = cache_aside_keys_.emplace_back(hash_key(parts_.back().key));
@@ -56,6 +57,10 @@ void HeldRead::start(ReplySlot& slot) {
 }
 
 void HeldRead::screen(Part& part) {
+  if (part.rule->is_second_half(read_) && caller_->reads_again(part.digest)) {
+    part.step = Step::settled;
+    return;
+  }
   const Verdict verdict = part.rule->screen(part.key);
   if (verdict == Verdict::absent) return reject(part);
   if (verdict == Verdict::pass) return;
@@ -67,6 +72,7 @@ void HeldRead::screen(Part& part) {
 
 void HeldRead::advance() {
   if (ended_ || awaited_ > 0) return;
+  take_stand_ins();
   if (failed_part()) return finish();
   if (std::exchange(should_look_again_, false)) return look_again();
   for (Part& part : parts_) {
@@ -75,7 +81,15 @@ void HeldRead::advance() {
   if (awaited_ > 0 || should_look_again_ || failed_part()) return advance();
   claim();
   if (should_look_again_) return advance();
-  if (!waiting_in_) finish();
+  if (waiting_in_) return;
+  has_claims() ? claim_shared() : finish();
+}
+
+void HeldRead::take_stand_ins() {
+  for (Part& part : parts_) {
+    if (part.step != Step::missing || !part.unreachable) continue;
+    if (auto reply = part.rule->stand_in(part.key, read_)) settle(part, std::move(*reply));
+  }
 }
 
 void HeldRead::look_again() {
@@ -84,6 +98,8 @@ void HeldRead::look_again() {
   for (Part& part : parts_) {
     if (part.step != Step::missing) continue;
     part.looked_again = true;
+    // A look would only sit out the backend's timeout.
+    if (part.unreachable) continue;
     missing.push_back(&part);
     words.push_back(part.key);
   }
@@ -94,6 +110,7 @@ void HeldRead::look_again() {
   ++awaited_;
   cache_.look(again, [self = shared_from_this(), missing](std::span<const Found> found) {
     for (size_t at = 0; at < missing.size(); ++at) {
+      missing[at]->unreachable = found[at].unreachable;
       if (missing[at]->step != Step::missing || found[at].missing) continue;
       self->settle(*missing[at], std::string(found[at].reply));
     }
@@ -103,7 +120,8 @@ void HeldRead::look_again() {
 }
 
 void HeldRead::load(Part& part) {
-  switch (part.rule->loader()->ask(part.key, asker_for(part), caller_.get(), !part.looked_again)) {
+  const Loader::Miss miss{caller_.get(), !part.looked_again, part.unreachable};
+  switch (part.rule->loader()->ask(part.key, asker_for(part), miss)) {
     case Loader::Asked::just_stored: should_look_again_ = true; return;
     case Loader::Asked::overloaded: return overload(part);
     case Loader::Asked::yes: part.step = Step::loading; ++awaited_;
@@ -119,9 +137,9 @@ void HeldRead::deliver(size_t part, SharedRow row) {
   });
 }
 
-void HeldRead::take_row(Part& part, const Row& row) {
+void HeldRead::take_row(Part& part, const Fetched& row) {
   if (row.outcome == Row::Outcome::absent) return reject(part);
-  if (part.step == Step::confirming) {
+  if (part.step == Step::confirming || row.loaded_elsewhere) {
     // A filter that cannot confirm rejects nothing, so an error goes this way too.
     if (row.outcome == Row::Outcome::value && !row.respelled) {
       part.rule->filter()->add(part.rule->config().match.id_of(part.key));
@@ -129,14 +147,20 @@ void HeldRead::take_row(Part& part, const Row& row) {
     part.step = Step::missing;
     should_look_again_ = true;
   } else if (row.outcome == Row::Outcome::error) {
-    settle(part, error_reply("ERR " + row.text));
-  } else if (read_.reads_hash()) {
-    settle(part, error_reply("WRONGTYPE Operation against a key holding the wrong kind of value"));
+    if (!take_last_value(part)) settle(part, error_reply("ERR " + row.text));
   } else {
-    settle(part, value_reply(row.text));
+    settle(part, row_reply(read_, row, part.rule->shape()));
     // GETEX has yet to set its TTL on the value.
     if (read_.kind == ReadKind::getex) cache_.look(read_, [](std::span<const Found> /*found*/) {});
   }
+}
+
+bool HeldRead::take_last_value(Part& part) {
+  const SharedRow last = part.rule->loader()->last_value(part.key);
+  if (!last) return false;
+  count(part, Counter::stale_values);
+  settle(part, row_reply(read_, *last, part.rule->shape()));
+  return true;
 }
 
 void HeldRead::reject(Part& part) {
@@ -149,6 +173,7 @@ void HeldRead::overload(Part& part) {
   count(part, Counter::overloads);
   const RuleConfig& config = part.rule->config();
   if (config.load) {
+    if (take_last_value(part)) return;
     settle(part, error_reply(fmt::format("ERR overloaded: origin {} cannot answer within {}",
                                          config.origin, format_duration(config.max_wait))));
   } else if (config.on_overload == Overload::error) {
@@ -171,7 +196,7 @@ void HeldRead::time_out() {
   }
   if (!failed_part()) {
     const auto locks = lock_rules();
-    take_leases(caller_->executor().now());
+    take_leases(caller_->executor().now(), true);
   }
   finish();
 }
@@ -181,8 +206,7 @@ void HeldRead::end_with_nil() {
   for (Part& part : parts_) {
     if (part.step == Step::hit || part.step == Step::settled || part.rule->loader()) continue;
     if (part.step == Step::confirming) --awaited_;
-    count(part, Counter::nils);
-    part.step = Step::settled;
+    give_nil(part, false);
   }
   stop_waiting();
   advance();
@@ -217,11 +241,26 @@ void HeldRead::refresh_hits() {
   for (Part& part : parts_) {
     if (part.step != Step::hit || !part.rule->may_be_due(part.key)) continue;
     std::string nil = nil_reply(read_);
-    if (part.reply != nil &&
-        part.rule->refresh_by_nil(part.key, caller_->holder(), caller_->thread())) {
-      part.reply = std::move(nil);
-    }
+    if (part.reply == nil || !refreshes(part)) continue;
+    part.reply = std::move(nil);
+    part.rule->note_nil(part.key, read_, *caller_, {});
   }
+}
+
+bool HeldRead::refreshes(const Part& part) {
+  using SecondRead = Profile::SecondRead;
+  Rule& rule = *part.rule;
+  const SecondRead second_read = rule.config().profile.second_read;
+  const KeyDigest digest = hash_key(part.key);
+  const bool may_be_second = second_read != SecondRead::completes || rule.is_second_half(read_);
+  if (second_read != SecondRead::ordinary && may_be_second && caller_->reads_again(digest)) {
+    if (second_read == SecondRead::closes) return false;
+    if (rule.awaits_refill(part.key)) return true;
+  }
+  if (rule.is_second_half(read_)) return false;
+  if (!rule.refresh_by_nil(part.key, caller_->holder(), caller_->thread())) return false;
+  caller_->note_nil(digest);
+  return true;
 }
 
 std::string HeldRead::joined_reply() {

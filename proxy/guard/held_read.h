@@ -15,9 +15,12 @@ namespace seawall::proxy {
 /// Each missing key is screened, and confirmed with the origin if it is suspect. Then read-through
 /// keys are loaded. Last, all cache-aside keys are claimed at once, under the locks of all their
 /// rules: the read either waits and takes no lease, or takes every lease and is answered. After any
-/// wait it looks at the cache again first. Keys that were found keep the values that they had then.
+/// wait it looks at the cache again first. With `shared`, a lease is then claimed in the backend
+/// too, and the read asks until it gets one or finds the key filled.
+/// Keys that were found keep the values that they had then.
 ///
-/// It lives on its caller's thread. Only `wake` and `deliver` come from others, and they only post.
+/// It lives on its caller's thread. Only `wake`, `peek` and `deliver` come from others, and they
+/// only post.
 class HeldRead final : public Waiter,
                        public RowListener,
                        public std::enable_shared_from_this<HeldRead> {
@@ -40,11 +43,12 @@ class HeldRead final : public Waiter,
   const std::vector<KeyDigest>& cache_aside_keys() const { return cache_aside_keys_; }
 
   void wake() override;
+  void peek() override;
   bool connection_holds_lease() const override { return caller_->holder().holds_lease(); }
   void deliver(size_t part, SharedRow row) override;
 
  private:
-  enum class Step : uint8_t { hit, confirming, missing, loading, settled };
+  enum class Step : uint8_t { hit, confirming, missing, loading, claiming, settled };
 
   /// One key of the read.
   struct Part {
@@ -56,6 +60,9 @@ class HeldRead final : public Waiter,
     KeyDigest digest = 0;
     uint64_t store_seen = 0;
     bool looked_again = false;
+    bool unreachable = false;
+    /// Waiting for this key does not pay.
+    bool futile = false;
   };
 
   /// The read's standing in one cache-aside rule. Without a cap there is no ticket.
@@ -69,7 +76,9 @@ class HeldRead final : public Waiter,
   void advance();
   void look_again();
   void load(Part& part);
-  void take_row(Part& part, const Row& row);
+  void take_stand_ins();
+  void take_row(Part& part, const Fetched& row);
+  bool take_last_value(Part& part);
   void reject(Part& part);
   void overload(Part& part);
   void settle(Part& part, std::string reply);
@@ -78,7 +87,12 @@ class HeldRead final : public Waiter,
   void claim();
   bool must_wait(Time now);
   bool must_queue(Time now);
-  void take_leases(Time now);
+  /// Unless the nils are `final`, shared leases have yet to be claimed.
+  void take_leases(Time now, bool final);
+  void give_nil(Part& part, bool claimed);
+  bool has_claims() const;
+  void claim_shared();
+  void take_claims(const std::vector<Part*>& parts, const std::vector<SharedLeases::Claim>& claims);
   void leave_tickets(Time now);
   void stop_waiting();
   [[nodiscard]] std::vector<std::unique_lock<Rule>> lock_rules();
@@ -86,6 +100,7 @@ class HeldRead final : public Waiter,
   void finish();
   void end();
   void refresh_hits();
+  bool refreshes(const Part& part);
   std::string joined_reply();
   const Part* failed_part() const;
   void count(const Part& part, Counter counter) const;
@@ -109,6 +124,11 @@ class HeldRead final : public Waiter,
   size_t awaited_ = 0;
   Rule* waiting_in_ = nullptr;
   bool should_look_again_ = false;
+  /// The part whose lease it waits for, or last did.
+  size_t waiting_for_ = 0;
+  /// A claim of shared leases, or the pause before the next, is under way.
+  bool claiming_ = false;
+  bool peeking_ = false;
   bool ended_ = false;
 };
 

@@ -40,14 +40,42 @@ Verdict IdFilter::judge(std::string_view id, const Executor& clock) const {
   const std::shared_lock lock(generations_);
   if (!live_ || live_->overflowed) return Verdict::pass;
   if (with_spelling(id, [&](std::string_view spelt) { return live_->ids->contains(spelt); })) {
-    return Verdict::pass;
+    return is_set_aside(id) ? Verdict::suspect : Verdict::pass;
   }
   if (from_file()) return Verdict::absent;
-  const bool vouches = clock.now() < live_->current_at + config_.filter->max_lag;
+  const bool vouches = clock.now() < live_->current_at.load() + config_.filter->max_lag;
   return vouches && matches_only_itself(live_->type, id) ? Verdict::absent : Verdict::suspect;
 }
 
+void IdFilter::confirm_current(Time time) {
+  const std::shared_lock lock(generations_);
+  if (live_ && live_->follows_feed && time > live_->current_at.load()) live_->current_at = time;
+}
+
+void IdFilter::note_gap() {
+  const std::shared_lock lock(generations_);
+  for (Generation* generation : {live_.get(), next_.get()}) {
+    if (generation) generation->follows_feed = false;
+  }
+}
+
+void IdFilter::set_aside(std::string_view id) {
+  if (!sets_aside()) return;
+  const std::lock_guard lock(aside_mutex_);
+  aside_.add(hash_key(id), Time());
+}
+
+bool IdFilter::is_set_aside(std::string_view id) const {
+  if (!sets_aside()) return false;
+  const std::lock_guard lock(aside_mutex_);
+  return aside_.contains(hash_key(id), Time());
+}
+
 void IdFilter::add(std::string_view id) {
+  if (sets_aside()) {
+    const std::lock_guard lock(aside_mutex_);
+    aside_.remove(hash_key(id));
+  }
   with_spelling(id, [&](std::string_view spelt) {
     const std::shared_lock lock(generations_);
     for (Generation* generation : {live_.get(), next_.get()}) {
@@ -99,6 +127,12 @@ void IdFilter::clear() {
 bool IdFilter::is_outgrown() const {
   const std::shared_lock lock(generations_);
   return live_ && live_->ids->layer_count() >= layers_when_outgrown;
+}
+
+std::pair<size_t, size_t> IdFilter::size() const {
+  const std::shared_lock lock(generations_);
+  if (!live_) return {};
+  return {live_->ids->size(), live_->ids->memory_bytes()};
 }
 
 }  // namespace seawall::proxy

@@ -8,7 +8,7 @@
 
 #include "filters/filter.h"
 #include "proxy/config/config.h"
-#include "proxy/guard/executor.h"
+#include "proxy/guard/recent_keys.h"
 
 namespace seawall::proxy {
 
@@ -27,6 +27,14 @@ class IdFilter {
   Verdict judge(std::string_view id, const Executor& clock) const;
   void add(std::string_view id);
 
+  /// From the feed: every id that was committed before `time` has been added.
+  void confirm_current(Time time);
+  /// The feed may have missed ids, so it can confirm only filters that are built from now on.
+  void note_gap();
+  /// The id's row was deleted. Nothing proves that the filter's copy is this id's own, so a cuckoo
+  /// filter keeps the copy, and makes the id suspect until it is added again.
+  void set_aside(std::string_view id);
+
   /// Must come before the source is read, which is then known to be no older than `now`.
   void begin_rebuild(Time now);
   void add_listed(std::string_view id);
@@ -37,11 +45,14 @@ class IdFilter {
   void clear();
   /// The filter had to grow so much that a rebuild would make it smaller and faster.
   bool is_outgrown() const;
+  /// Of the live filter: its ids and its bytes.
+  std::pair<size_t, size_t> size() const;
 
  private:
   struct Generation {
     std::unique_ptr<filters::Filter> ids;
-    Time current_at;
+    std::atomic<Time> current_at{};
+    std::atomic<bool> follows_feed = true;
     IdType type = IdType::bytes;
     /// An id did not fit, so the filter proves nothing.
     std::atomic<bool> overflowed = false;
@@ -50,6 +61,10 @@ class IdFilter {
   };
 
   bool from_file() const { return !config_.filter->file.empty(); }
+  bool sets_aside() const {
+    return config_.feed && config_.filter->kind == FilterConfig::Kind::cuckoo && !from_file();
+  }
+  bool is_set_aside(std::string_view id) const;
   /// Calls `use` with `id` as the filter spells it.
   template <class Use>
   auto with_spelling(std::string_view id, Use use) const;
@@ -61,6 +76,9 @@ class IdFilter {
   std::mutex adding_;
   std::unique_ptr<Generation> live_;
   std::unique_ptr<Generation> next_;
+  mutable std::mutex aside_mutex_;
+  /// Time stands still for these: only newer ones push them out.
+  mutable RecentKeys aside_{Duration::max(), 100'000};
 };
 
 }  // namespace seawall::proxy

@@ -51,14 +51,17 @@ std::optional<TtlArgument> find_ttl(TtlCommand command, std::span<const std::str
   return ttl_at(words, 2, command == TtlCommand::setex || command == TtlCommand::expire);
 }
 
-Retimed::Retimed(TtlCommand command, std::span<const std::string_view> words, size_t position,
-                 Millis ttl)
-    : ttl_(ttl.count()), size_(words.size()) {
+Retimed::Retimed(TtlCommand command, std::span<const std::string_view> words, const TtlArgument& argument)
+    : ttl_(argument.ttl.count()), size_(words.size()) {
+  const size_t position = argument.position;
   std::copy(words.begin(), words.end(), words_.begin());
   words_[position] = ttl_;
   if (command == TtlCommand::set || command == TtlCommand::getex) words_[position - 1] = "PX";
   if (command == TtlCommand::setex) words_[0] = "PSETEX";
   if (command == TtlCommand::expire) words_[0] = "PEXPIRE";
+  if (!argument.wins) return;
+  const auto is_nx = [](std::string_view word) { return wire::is_word(word, "nx"); };
+  size_ = std::remove_if(words_.begin() + 3, words_.begin() + size_, is_nx) - words_.begin();
 }
 
 }  // namespace seawall::proxy

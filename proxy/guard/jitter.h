@@ -22,6 +22,8 @@ struct TtlArgument {
   Millis ttl;
   /// SET NX, which is how locks are taken.
   bool only_if_missing = false;
+  /// The NX is to be left out.
+  bool wins = false;
 };
 
 /// Nothing if the request has no such TTL, or if the backend will refuse it or delete the key:
@@ -35,7 +37,7 @@ class Retimed {
   /// No valid request with a TTL is longer, unless it repeats options.
   static constexpr size_t max_words = 8;
 
-  Retimed(TtlCommand command, std::span<const std::string_view> words, size_t position, Millis ttl);
+  Retimed(TtlCommand command, std::span<const std::string_view> words, const TtlArgument& argument);
   Retimed(const Retimed&) = delete;
 
   std::span<const std::string_view> words() const { return {words_.data(), size_}; }

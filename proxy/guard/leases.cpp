@@ -8,6 +8,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration release_interval = 100ms;
+constexpr Duration peek_interval = 20ms;
 /// Longer than a miss takes from the backend to the guard.
 constexpr Duration store_remembered = 1s;
 constexpr uint32_t several_nils = 3;
@@ -63,22 +64,52 @@ void Leases::grant(KeyDigest key, const Holder& holder, Time now, bool busy) {
   }
 }
 
+void Leases::add_holder(KeyDigest key, const Holder& holder) {
+  const auto found = entries_.find(key);
+  if (found == entries_.end() || !found->second.open) return;
+  if (found->second.holders.size() < max_holders) found->second.holders.push_back(holder);
+}
+
+bool Leases::is_futile(KeyDigest key, Time now) const {
+  const Entry* entry = find(key);
+  return entry && entry->open ? is_futile(*entry, now) : record_.is_futile();
+}
+
 Leases::Fill Leases::store(KeyDigest key, Time now) {
   const auto found = entries_.find(key);
   if (found == entries_.end()) return {};
   Entry& entry = found->second;
   entry.store_serial = ++stores_;
-  if (entry.settling && !entry.open) return {entry.store_answered, entry.busy};
+  if (entry.settling && !entry.open) return {entry.store_answered, entry.busy, false, true};
 
   entry.store_answered = entry.nils > 0;
   if (entry.store_answered) --entry.nils;
-  if (std::exchange(entry.open, false)) {
-    record_.filled(std::min<Duration>(now - entry.first_nil, config_.max_wait), now);
-    entry.holders.clear();
-    move(entry, closed_, now);
-  }
+  close(entry, now);
   entry.settling = entry.store_answered || !entry.watchers.empty();
   return {entry.store_answered, entry.busy, entry.settling};
+}
+
+void Leases::close(KeyDigest key, Time now) {
+  const auto found = entries_.find(key);
+  if (found == entries_.end() || !found->second.open) return;
+  found->second.store_serial = ++stores_;
+  close(found->second, now);
+  settle(key);
+}
+
+void Leases::close(Entry& entry, Time now) {
+  if (!std::exchange(entry.open, false)) return;
+  record_.filled(std::min<Duration>(now - entry.first_nil, config_.max_wait), now);
+  entry.holders.clear();
+  move(entry, closed_, now);
+}
+
+void Leases::peek(Time now) {
+  if (now < next_peek_) return;
+  next_peek_ = now + peek_interval;
+  for (Entry& entry : contended_) {
+    if (entry.open && !entry.waiters.empty()) entry.waiters.front().peek();
+  }
 }
 
 void Leases::settle(KeyDigest key) {

@@ -26,6 +26,8 @@ class Leases {
     bool busy = false;
     /// `settle` must be called once the writer's batch has ended.
     bool needs_settling = false;
+    /// The key was stored a moment ago, in a batch that has not ended.
+    bool repeated = false;
   };
 
   Leases(const RuleConfig& config, KeyMarks& marks) : config_(config), marks_(marks) {}
@@ -41,12 +43,20 @@ class Leases {
   void watch(KeyDigest key, Waiter& waiter, Time now);
   /// Remembers a nil. `busy` says that the key is known to have many readers.
   void grant(KeyDigest key, const Holder& holder, Time now, bool busy = false);
+  /// For a lease that was granted before it was known whose it would be.
+  void add_holder(KeyDigest key, const Holder& holder);
+  bool is_futile(KeyDigest key, Time now) const;
 
   Fill store(KeyDigest key, Time now);
   /// Wakes those who wait for a key that was stored.
   void settle(KeyDigest key);
 
+  /// The key was found filled, by a store that this gateway has not seen.
+  void close(KeyDigest key, Time now);
+
   void tick(Time now);
+  /// Has one waiter of each key look for such a fill, if it is time.
+  void peek(Time now);
   bool is_idle() const { return entries_.empty() && !samples_exhausted(); }
   /// Waiting is futile, and enough nils are being followed to see when it no longer is. Until the
   /// next tick, misses need not come here.
@@ -86,6 +96,7 @@ class Leases {
   Entry* find_or_add(KeyDigest key, Time now);
   static void move(Entry& entry, AgeList& list, Time now);
   void forget_older(AgeList& list, Duration age, Time now);
+  void close(Entry& entry, Time now);
   void release_waiters(Entry& entry, Time now);
   bool is_futile(const Entry& entry, Time now) const;
 
@@ -99,6 +110,7 @@ class Leases {
   LinkedList<Entry, &Entry::in_contended> contended_;
   std::unordered_map<KeyDigest, Entry> entries_;
   uint64_t stores_ = 0;
+  Time next_peek_;
   bool sampled_ = false;
 };
 

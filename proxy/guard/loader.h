@@ -7,14 +7,17 @@
 
 #include "proxy/config/config.h"
 #include "proxy/guard/asker.h"
+#include "proxy/guard/breaker.h"
 #include "proxy/guard/cache.h"
+#include "proxy/guard/outage.h"
 #include "proxy/guard/recent_keys.h"
+#include "proxy/guard/stale_fills.h"
 #include "proxy/guard/trouble_log.h"
 
 namespace seawall::proxy {
 
 /// Read-through for one rule: loads missing keys in batches, each key once, stores the values and
-/// remembers absences. Thread-safe.
+/// remembers absences and last values. Thread-safe.
 ///
 /// A write or delete overtakes a load that has begun. Its result still answers those who asked
 /// before, but is neither stored nor shared with later readers. An absence answers only those who
@@ -27,8 +30,18 @@ class Loader {
   /// Told of each key that was stored, and whether several readers wanted it, under the lock.
   using OnStored = std::function<void(std::string_view key, bool busy)>;
 
-  Loader(const RuleConfig& config, Origin& origin, size_t max_queries, Cache& cache, Executor& home,
-         KeyMarks& marks, OnStored on_stored);
+  struct Means {
+    Origin& origin;
+    Cache& cache;
+    Executor& home;
+    KeyMarks& marks;
+    Outage& outage;
+    StaleFills& stale_fills;
+    /// Null unless gateways share their leases.
+    SharedLeases* shared;
+  };
+
+  Loader(const RuleConfig& config, size_t max_queries, Means means, OnStored on_stored);
   ~Loader();
 
   enum class Asked {
@@ -36,14 +49,25 @@ class Loader {
     just_stored,  ///< The value may have landed after the reader's miss: it should look again.
     overloaded,
   };
-  /// `connection` is only compared. `may_have_landed` is false once the reader has looked again.
-  Asked ask(std::string_view key, Asker asker, const void* connection, bool may_have_landed);
-  /// Asks for `keys` as the parts of `listener`, or for none if they do not fit.
-  bool ask_together(std::span<const std::string> keys,
-                    const std::shared_ptr<RowListener>& listener);
+  struct Miss {
+    /// Only compared.
+    const void* connection;
+    /// False once the reader has looked again.
+    bool may_have_landed;
+    /// The backend is down, so the value is to be kept in the gateway.
+    bool unreachable;
+  };
+  Asked ask(std::string_view key, Asker asker, Miss miss);
+  /// Asks for `keys` as the parts of `listener`, or for none if they do not fit. Keys that are
+  /// `pinned` replace what is cached, and get their whole TTL.
+  bool ask_together(std::span<const std::string> keys, const std::shared_ptr<RowListener>& listener,
+                    bool pinned);
   /// Loads a key that exists, to replace its value.
   void refresh(std::string_view key);
   bool knows_absent(std::string_view key);
+  /// What `stale_if_error` allows to be served; null if nothing.
+  SharedRow last_value(std::string_view key);
+  bool is_circuit_open();
 
   void overtake(KeyDigest key);
   void overtake_all();
@@ -59,6 +83,10 @@ class Loader {
     std::vector<Asker> latecomers;
     bool started = false;
     bool replace = false;
+    bool pinned = false;
+    bool unreachable = false;
+    /// It holds a shared lease.
+    bool claimed = false;
     std::atomic<bool> overtaken = false;
   };
   using LoadPtr = std::shared_ptr<Load>;
@@ -67,20 +95,24 @@ class Loader {
   static bool overtake(Load& load);
   bool has_room_for(std::string_view key) const;
   Load& load_of(std::string_view key);
-  void enlist(std::string_view key, Asker asker);
+  Load& enlist(std::string_view key, Asker asker);
   void retire(Load& load);
   Time next_start() const;
   void schedule();
+
+  /// These are in loader_batches.cpp.
   void start_batch();
+  void claim(const Batch& batch);
+  void leave_to_others(const Batch& batch, Duration after);
+  void query(const Batch& batch);
   void store(const Batch& batch, const std::vector<SharedRow>& rows);
+  void conclude(const Batch& batch, const std::vector<SharedRow>& rows);
   void land(const Load& load, Time now);
-  void finish(Load& load, const SharedRow& row, Time now);
+  void remember(const Load& load, const SharedRow& row, Time now);
+  void finish(Load& load, const SharedRow& row);
 
   const RuleConfig& config_;
-  Origin& origin_;
-  Cache& cache_;
-  Executor& home_;
-  KeyMarks& marks_;
+  Means means_;
   OnStored on_stored_;
   TroubleLog trouble_;
   std::atomic<Duration> load_time_{};
@@ -91,9 +123,10 @@ class Loader {
   std::deque<LoadPtr> queue_;
   RecentKeys landed_;
   RecentKeys absent_;
+  KeptValues last_values_;
   size_t asker_count_ = 0;
   size_t queued_bytes_ = 0;
-  size_t free_queries_;
+  Breaker breaker_;
   Time last_start_;
   Time scheduled_for_ = Time::max();
   const void* last_connection_ = nullptr;

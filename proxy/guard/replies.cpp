@@ -1,5 +1,7 @@
 #include "proxy/guard/replies.h"
 
+#include <algorithm>
+
 namespace seawall::proxy {
 namespace {
 
@@ -9,6 +11,12 @@ std::string written(wire::Protocol protocol, Write write) {
   wire::Reply out(buffer, protocol);
   write(out);
   return std::string(buffer.view());
+}
+
+void write_field(wire::Reply& out, const Row& row, std::string_view name) {
+  const auto found = std::find_if(row.fields.begin(), row.fields.end(),
+                                  [&](const auto& field) { return field.first == name; });
+  found == row.fields.end() ? out.null() : out.bulk(found->second);
 }
 
 }  // namespace
@@ -28,6 +36,26 @@ std::string nil_reply(const Read& read) {
     const size_t fields = read.words.size() - 2;
     out.array(fields);
     for (size_t field = 0; field < fields; ++field) out.null();
+  });
+}
+
+std::string row_reply(const Read& read, const Row& row, RowShape shape) {
+  if (read.reads_hash() != (shape == RowShape::hash)) {
+    if (read.kind == ReadKind::mget) return nil_reply(read);
+    return error_reply("WRONGTYPE Operation against a key holding the wrong kind of value");
+  }
+  if (shape == RowShape::string) return value_reply(row.text);
+  return written(read.protocol, [&](wire::Reply& out) {
+    if (read.kind == ReadKind::hgetall) {
+      out.map(row.fields.size());
+      for (const auto& [name, value] : row.fields) {
+        out.bulk(name);
+        out.bulk(value);
+      }
+      return;
+    }
+    if (read.kind == ReadKind::hmget) out.array(read.words.size() - 2);
+    for (const std::string_view name : read.words.subspan(2)) write_field(out, row, name);
   });
 }
 

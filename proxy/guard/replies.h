@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "proxy/guard/cache.h"
+#include "proxy/origin/origin.h"
 
 /// The replies that the guard makes up, in RESP.
 namespace seawall::proxy {
@@ -13,6 +14,8 @@ std::string value_reply(std::string_view value);
 std::string error_reply(std::string_view text);
 /// What `read` finds at a key that does not exist.
 std::string nil_reply(const Read& read);
+/// What `read` would find at a key that held `row`.
+std::string row_reply(const Read& read, const Row& row, RowShape shape);
 
 inline bool is_error_reply(std::string_view reply) { return reply.starts_with('-'); }
 

@@ -11,6 +11,11 @@ constexpr Duration tick_interval = 5ms;
 /// A timer cannot be taken back, so none is set far ahead.
 constexpr Duration longest_sleep = 1s;
 
+/// The embedded backend has one gateway, whose own leases are all there are.
+bool is_shared(const RuleConfig& config, const RuleContext& context) {
+  return config.shared && context.cache.has_other_writers();
+}
+
 void warn_of_rows(const RuleConfig& config, const RowsInfo& rows) {
   const std::string match = log::quoted(config.match.text());
   if (rows.lookup_scans) {
@@ -27,7 +32,7 @@ Rule::Rule(const RuleConfig& config, const RuleContext& context)
     : config_(config),
       counters_(context.threads),
       due_(context.due_keys),
-      sees_every_change_(config.filter || config.warm),
+      sees_every_store_(config.filter || config.feed || is_shared(config, context)),
       followed_(context.followed_keys),
       leases_(config, followed_),
       admission_(config, followed_),
@@ -35,7 +40,15 @@ Rule::Rule(const RuleConfig& config, const RuleContext& context)
       context_(context),
       absent_reply_(config.absent.kind == AbsentReply::Kind::error
                         ? error_reply("ERR absent: no row has this id")
-                        : value_reply(config.absent.marker)) {
+                        : value_reply(config.absent.marker)),
+      shared_(is_shared(config, context) ? std::make_unique<SharedLeases>(config, context.cache)
+                                         : nullptr),
+      eraser_(config, context.cache, context.home, followed_,
+              {.owns = [this](std::string_view key) { return owns(key); },
+               .before_repeat = [this](std::string_view key) { invalidate(key, context_.home); },
+               .after_sweep = [this] { after_sweep(); }}),
+      stale_fills_(config, context.nils, eraser_, shared_.get(), context.cache, context.home),
+      outage_(config, due_, context.home) {
   if (config.filter) {
     Origin* source = config.filter->file.empty() ? context.origin : nullptr;
     filter_ = std::make_unique<IdFilter>(config);
@@ -44,31 +57,70 @@ Rule::Rule(const RuleConfig& config, const RuleContext& context)
       confirmer_ = std::make_unique<Confirmer>(config, *source, context.max_queries, context.home);
     }
   }
-  if (config.load) {
-    const auto follow = [this](std::string_view key, bool busy) {
-      if (!config_.refresh_early) return;
-      const std::lock_guard locked(*this);
-      refresh_.follow(key, busy, context_.home.now());
-    };
-    loader_ = std::make_unique<Loader>(config, *context.origin, context.max_queries, context.cache,
-                                       context.home, followed_, follow);
-  }
-  if (config.warm) {
-    warmer_ = std::make_unique<Warmer>(
-        config, Warmer::Means{context.cache, context.home, context.origin, loader_.get()},
-        [this](std::string_view key) { note_change(key, Change::stored, context_.home); });
-  }
+  if (config.load) add_loader();
+  if (config.warm) add_warmer();
+  if (config.feed) add_follower();
+}
+
+void Rule::add_loader() {
+  const auto on_stored = [this](std::string_view key, bool busy) {
+    if (follower_ && follower_->is_unseen(key)) return stale_fills_.cap(key, context_.home);
+    stale_fills_.on_good_store(hash_key(key));
+    if (!config_.refresh_early) return;
+    const std::lock_guard locked(*this);
+    refresh_.follow(key, busy, context_.home.now());
+  };
+  const Loader::Means means{*context_.origin, context_.cache, context_.home, followed_,
+                            outage_,          stale_fills_,   shared_.get()};
+  loader_ = std::make_unique<Loader>(config_, context_.max_queries, means, on_stored);
+}
+
+void Rule::add_warmer() {
+  const auto hot_keys = [this] {
+    std::vector<std::string> keys;
+    for (HotKeys::Hot& hot : context_.hot_keys.top(SIZE_MAX, context_.position)) {
+      keys.push_back(std::move(hot.key));
+    }
+    return keys;
+  };
+  warmer_ = std::make_unique<Warmer>(
+      config_, Warmer::Means{context_.cache, context_.home, context_.origin, loader_.get(),
+                             [this](std::string_view key) { note_own_store(key); }, hot_keys});
+}
+
+void Rule::add_follower() {
+  FeedFollower::Hooks hooks{
+      .owns = [this](std::string_view key) { return owns(key); },
+      .invalidate = [this](std::string_view key) { invalidate(key, context_.home); },
+      .invalidate_all = [this] { invalidate_all(); },
+      .rebuild_filter = [this] { filter_source_->rebuild(); },
+      .on_attempt = [this](bool gap) { on_feed_attempt(gap); }};
+  follower_ = std::make_unique<FeedFollower>(config_, eraser_, filter_.get(), context_.worker,
+                                             std::move(hooks));
 }
 
 void Rule::start() {
-  if (loader_ || confirmer_) {
+  if ((loader_ || confirmer_) && !config_.rows.empty()) {
     context_.origin->inspect(config_.rows, [this](const Result<RowsInfo>& rows) {
       if (rows.ok()) return warn_of_rows(config_, *rows);
       log::warning("Rule {}: {}", log::quoted(config_.match.text()), rows.message());
     });
   }
-  if (filter_source_) filter_source_->start();
-  if (warmer_) warmer_->start([this] { sees_every_change_ = filter_ != nullptr; });
+  // What was read before the feed began would have to be read again.
+  if (!follower_) on_feed_attempt(false);
+}
+
+void Rule::on_feed_attempt(bool gap) {
+  const bool first = !feed_tried_.exchange(true);
+  if (filter_source_ && (first || gap)) filter_source_->rebuild();
+  if (first && !gap) after_sweep();
+}
+
+/// A file is no newer than the values that a sweep has just removed, so only an origin replaces
+/// them.
+void Rule::after_sweep() {
+  const bool first = !feed_settled_.exchange(true);
+  if (warmer_ && (first || config_.warm->file.empty())) warmer_->request();
 }
 
 void Rule::stop() {
@@ -77,7 +129,56 @@ void Rule::stop() {
 }
 
 bool Rule::is_ready() const {
-  return (!filter_source_ || filter_source_->has_tried()) && (!warmer_ || warmer_->has_ended());
+  return feed_settled_ && (!filter_source_ || filter_source_->has_tried()) &&
+         (!warmer_ || warmer_->runs() > 0);
+}
+
+Status Rule::warm() {
+  if (!warmer_) return Error("has no warm");
+  warmer_->request();
+  return {};
+}
+
+Status Rule::rebuild() {
+  if (!filter_source_) return Error("has no filter");
+  filter_source_->rebuild();
+  return {};
+}
+
+std::vector<std::pair<std::string_view, uint64_t>> Rule::figures() const {
+  std::vector<std::pair<std::string_view, uint64_t>> figures;
+  const auto add = [&](std::string_view name, uint64_t value) {
+    figures.emplace_back(name, value);
+  };
+  for (size_t at = 0; at < counter_names.size(); ++at) {
+    add(counter_names[at], counters_.total(static_cast<Counter>(at)));
+  }
+  add("capped_fills", stale_fills_.capped());
+  if (loader_) add("circuit_open", loader_->is_circuit_open());
+  if (filter_) {
+    const auto [ids, bytes] = filter_->size();
+    add("filter_ids", ids);
+    add("filter_bytes", bytes);
+    add("filter_building", filter_source_->is_listing());
+    add("filter_builds", filter_source_->builds());
+  }
+  if (warmer_) {
+    add("warmings", warmer_->runs());
+    add("warmed_keys", warmer_->warmed());
+  }
+  if (follower_) {
+    add("feed_following", follower_->is_following());
+    add("feed_changes", follower_->changes());
+  }
+  return figures;
+}
+
+bool Rule::owns(std::string_view key) const {
+  return context_.index.find(config_.db, key) == context_.position;
+}
+
+void Rule::sample(std::string_view key, size_t thread) {
+  context_.hot_keys.sample(thread, context_.position, key, counters_.next_sample(thread));
 }
 
 bool Rule::refresh_by_nil(std::string_view key, const Holder& holder, size_t thread) {
@@ -85,15 +186,24 @@ bool Rule::refresh_by_nil(std::string_view key, const Holder& holder, size_t thr
   std::unique_lock locked(*this);
   const Time now = context_.home.now();
   if (!refresh_.hit(digest) || (caps_misses() && !admission_.try_take(digest, now))) return false;
-  refresh_.forget(digest);
   counters_.add(thread, Counter::early_refreshes);
   if (!loader_) {
+    using SecondRead = Profile::SecondRead;
+    const SecondRead second = config_.profile.second_read;
+    refresh_.spend(digest, second == SecondRead::decides || second == SecondRead::completes);
     leases_.grant(digest, holder, now, true);
     return true;
   }
+  refresh_.forget(digest);
   locked.unlock();
   loader_->refresh(key);
   return false;
+}
+
+bool Rule::awaits_refill(std::string_view key) {
+  if (!followed_.may_hold(key)) return false;
+  const std::lock_guard locked(mutex_);
+  return refresh_.is_spent(hash_key(key));
 }
 
 Verdict Rule::screen(std::string_view key) {
@@ -116,46 +226,9 @@ bool Rule::has_open_lease(std::string_view key) {
   return leases_.is_open(hash_key(key));
 }
 
-void Rule::before_change(std::string_view key, Change change) {
-  if (warmer_ && change == Change::deleted) warmer_->on_delete(key);
-  if (loader_ && followed_.may_hold(key)) loader_->overtake(hash_key(key));
-}
-
-void Rule::note_change(std::string_view key, Change change, Batch& writer) {
-  if (filter_ && change == Change::stored) filter_->add(config_.match.id_of(key));
-  if (warmer_ && change == Change::deleted) warmer_->on_delete(key);
-  if (!followed_.may_hold(key)) return;
-
-  const KeyDigest digest = hash_key(key);
-  if (loader_) loader_->overtake(digest);
-  const std::lock_guard locked(*this);
-  if (change == Change::deleted) return refresh_.forget(digest);
-
-  const Time now = context_.home.now();
-  const Leases::Fill fill = leases_.store(digest, now);
-  admission_.fill(digest, now);
-  if (fill.answers_nil && config_.refresh_early) {
-    refresh_.follow(key, fill.busy, now);
-  } else {
-    refresh_.forget(digest);
-  }
-  if (!fill.needs_settling) return;
-  writer.at_end([this, digest] {
-    const std::lock_guard settling(mutex_);
-    leases_.settle(digest);
-  });
-}
-
-void Rule::on_flush() {
-  if (loader_) loader_->overtake_all();
-  if (warmer_) warmer_->on_flush();
-  const std::lock_guard locked(mutex_);
-  refresh_.forget_all();
-}
-
 void Rule::unlock() {
   const std::lock_guard locked(mutex_, std::adopt_lock);
-  const bool waves_through = leases_.samples_exhausted() && !caps_misses();
+  const bool waves_through = leases_.samples_exhausted() && !caps_misses() && !shared_;
   if (waves_through != waves_misses_through()) waves_through_ = waves_through;
 
   const bool idle = leases_.is_idle() && admission_.is_idle();
@@ -175,6 +248,7 @@ void Rule::tick(Time time) {
     next_tick_ = Time::max();
     const Time now = context_.home.now();
     leases_.tick(now);
+    if (context_.cache.has_other_writers()) leases_.peek(now);
     admission_.tick(now, leases_.overdue_after());
     questions = refresh_.tick(now);
   }

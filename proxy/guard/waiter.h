@@ -30,6 +30,8 @@ class Waiter {
  public:
   /// Asks the read to look at the cache again, later and on its own thread.
   virtual void wake() = 0;
+  /// As `wake`, but the read keeps its place, and only reports a fill that was made elsewhere.
+  virtual void peek() = 0;
   virtual bool connection_holds_lease() const = 0;
 
   Link at_key;

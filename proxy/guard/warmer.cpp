@@ -9,27 +9,23 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration retry_after = 1s;
-constexpr Duration report_every = 2s;
 constexpr size_t max_deletes = 1'000'000;
 constexpr size_t max_id_bytes = size_t{512} << 20;
 constexpr size_t max_batch_bytes = size_t{4} << 20;
 
+struct Listing {
+  std::vector<std::string> ids;
+  size_t bytes = 0;
+  std::optional<Result<size_t>> outcome;
+
+  /// False once there is no more room.
+  bool add(std::string_view id) {
+    bytes += sizeof(std::string) + ids.emplace_back(id).size();
+    return bytes < max_id_bytes;
+  }
+};
+
 }  // namespace
-
-template <class Condition>
-bool Warmer::await(Condition condition) {
-  std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return stopping_ || condition(); });
-  return !stopping_;
-}
-
-template <class Action>
-void Warmer::notify_after(Action action) {
-  const std::lock_guard lock(mutex_);
-  action();
-  changed_.notify_all();
-}
 
 /// The rows of one batch, as they come.
 class Warmer::Tally final : public RowListener {
@@ -50,40 +46,16 @@ class Warmer::Tally final : public RowListener {
   Warmer& warmer_;
 };
 
-Warmer::Warmer(const RuleConfig& config, Means means,
-               std::function<void(std::string_view)> on_stored)
+Warmer::Warmer(const RuleConfig& config, Means means)
     : config_(config),
-      means_(means),
-      on_stored_(std::move(on_stored)),
-      trouble_(config.match.text(), "warming"),
-      batch_keys_(std::min(batch_size, config.warm->rate)) {}
-
-void Warmer::start(std::function<void()> on_end) {
-  thread_ = std::thread([this, on_end = std::move(on_end)] {
-    next_report_ = means_.home.now() + report_every;
-    const WarmConfig& warm = *config_.warm;
-    const Status status = !warm.file.empty()       ? warm_values()
-                          : !warm.ids_file.empty() ? warm_listed_ids()
-                                                   : warm_queried_ids();
-    const std::string match = log::quoted(config_.match.text());
-    if (!status.ok()) log::error("Rule {}: warming ended early: {}", match, status.message());
-    log::info("Rule {}: warmed {} keys", match, warmed_);
-    notify_after([this] {
-      ended_ = true;
-      deleted_ = {};
-    });
-    on_end();
-  });
-}
-
-void Warmer::stop() {
-  notify_after([this] { stopping_ = true; });
-  if (thread_.joinable()) thread_.join();
-}
+      warm_(*config.warm),
+      means_(std::move(means)),
+      listing_trouble_(config.match.text(), "listing the ids to warm"),
+      saving_trouble_(config.match.text(), "saving hot keys") {}
 
 /// Loads need none of this: they read the origin afresh, and the loader sees what overtakes them.
 void Warmer::on_delete(std::string_view key) {
-  if (ended_ || config_.warm->file.empty()) return;
+  if (!running_ || warm_.file.empty()) return;
   const std::lock_guard lock(mutex_);
   file_outdated_ |= deleted_.size() == max_deletes;
   if (!file_outdated_) deleted_.insert(hash_key(key));
@@ -100,7 +72,7 @@ bool Warmer::was_deleted(KeyDigest key) {
 }
 
 Status Warmer::warm_values() {
-  const std::filesystem::path& file = config_.warm->file;
+  const std::filesystem::path& file = warm_.file;
   std::vector<Item> items;
   size_t bytes = 0;
   size_t foreign = 0;
@@ -118,7 +90,7 @@ Status Warmer::warm_values() {
     const KeyDigest digest = hash_key(row.key);
     items.push_back({std::move(row.key), std::move(row.value), row.ttl, false,
                      [this, digest] { return !was_deleted(digest); }});
-    if (items.size() < batch_keys_ && bytes < max_batch_bytes) return true;
+    if (items.size() < std::min(batch_size, warm_.rate) && bytes < max_batch_bytes) return true;
     bytes = 0;
     return store(std::exchange(items, {}));
   });
@@ -130,52 +102,42 @@ Status Warmer::warm_values() {
   return {};
 }
 
-Status Warmer::warm_listed_ids() {
-  std::vector<std::string> ids;
-  Result<size_t> read = read_ids_file(config_.warm->ids_file, [&](std::string_view id) {
-    ids.emplace_back(id);
-    return ids.size() < batch_keys_ || load(std::exchange(ids, {}));
-  });
-  if (!ids.empty()) load(ids);
-  TRY(std::move(read));
-  return {};
+/// The ids are fetched first and whole, since a paced stream would hold a connection for minutes.
+Result<Warmer::Ids> Warmer::list_ids() {
+  const auto listing = std::make_shared<Listing>();
+  if (warm_.ids_query.empty()) {
+    std::error_code error;
+    if (warm_.ids_file.empty() && !std::filesystem::exists(warm_.hot_file, error)) return Ids();
+    TRY(read_ids_file(warm_.ids_file.empty() ? warm_.hot_file : warm_.ids_file,
+                      [&](std::string_view id) { return listing->add(id); }));
+  } else {
+    const auto take = [listing](std::span<const std::string> ids) {
+      return std::all_of(ids.begin(), ids.end(), [&](const auto& id) { return listing->add(id); });
+    };
+    means_.origin->query_ids(warm_.ids_query, take, [this, listing](Result<size_t> outcome) {
+      notify_after([&] { listing->outcome.emplace(std::move(outcome)); });
+    });
+    if (!await([&] { return listing->outcome.has_value(); })) return Ids();
+    TRY(std::move(*listing->outcome));
+  }
+  if (listing->bytes >= max_id_bytes) {
+    log::warning("Rule {}: only the first {} MB of ids are warmed",
+                 log::quoted(config_.match.text()), max_id_bytes >> 20);
+  }
+  return std::move(listing->ids);
 }
 
-/// The ids are fetched first and whole, since a paced stream would hold a connection for minutes.
-Status Warmer::warm_queried_ids() {
-  struct Listing {
-    std::vector<std::string> ids;
-    size_t bytes = 0;
-    std::optional<Result<size_t>> outcome;
-  };
-  std::shared_ptr<Listing> listing;
-  do {
-    listing = std::make_shared<Listing>();
-    means_.origin->query_ids(
-        config_.warm->ids_query,
-        [listing](std::span<const std::string> ids) {
-          for (const std::string& id : ids) listing->bytes += sizeof(std::string) + id.size();
-          listing->ids.insert(listing->ids.end(), ids.begin(), ids.end());
-          return listing->bytes < max_id_bytes;
-        },
-        [this, listing](Result<size_t> outcome) {
-          notify_after([&] { listing->outcome.emplace(std::move(outcome)); });
-        });
-    if (!await([&] { return listing->outcome.has_value(); })) return {};
-    trouble_.note(*listing->outcome);
-  } while (!listing->outcome->ok() && sleep_until(means_.home.now() + retry_after));
-
-  for (std::span<const std::string> rest = listing->ids; !rest.empty();) {
-    const size_t count = std::min(batch_keys_, rest.size());
-    if (!load(rest.first(count))) return {};
+bool Warmer::load_all(const Ids& ids, size_t rate) {
+  for (std::span<const std::string> rest = ids; !rest.empty();) {
+    const size_t count = std::min({batch_size, rate, rest.size()});
+    if (!load(rest.first(count), rate)) return false;
     rest = rest.subspan(count);
   }
-  if (listing->bytes >= max_id_bytes) return fail("warm.ids gives over {} MB", max_id_bytes >> 20);
-  return {};
+  return true;
 }
 
 bool Warmer::store(std::vector<Item> items) {
-  if (!pace(items.size())) return false;
+  if (!pace(items.size(), warm_.rate)) return false;
   const auto count = std::make_shared<std::optional<size_t>>();
   means_.home.post([this, count, items = std::move(items)]() mutable {
     std::vector<std::string> keys;
@@ -185,7 +147,7 @@ bool Warmer::store(std::vector<Item> items) {
         config_.db, std::move(items),
         [this, count, keys = std::move(keys)](const std::vector<bool>& stored) {
           for (size_t at = 0; at < keys.size(); ++at) {
-            if (stored[at]) on_stored_(keys[at]);
+            if (stored[at]) means_.on_stored(keys[at]);
           }
           notify_after([&] { *count = std::count(stored.begin(), stored.end(), true); });
         });
@@ -196,17 +158,18 @@ bool Warmer::store(std::vector<Item> items) {
   return !file_outdated_;
 }
 
-bool Warmer::load(std::span<const std::string> ids) {
+bool Warmer::load(std::span<const std::string> ids, size_t rate) {
   std::vector<std::string> keys;
   for (const std::string& id : ids) {
     if (config_.id.accepts(id)) keys.push_back(config_.match.key_of(id));
   }
-  while (pace(keys.size())) {
+  while (pace(keys.size(), rate)) {
     const auto tally = std::make_shared<Tally>(*this, keys.size());
-    const bool queued = means_.loader->ask_together(keys, tally);
+    const bool queued = means_.loader->ask_together(keys, tally, warm_.pin);
     if (queued && !await([&] { return tally->delivered == keys.size(); })) return false;
     const auto failed = [](const SharedRow& row) { return row->origin_failed; };
     if (queued && std::none_of(tally->rows.begin(), tally->rows.end(), failed)) {
+      if (!running_) return true;
       warmed_ += std::count_if(tally->rows.begin(), tally->rows.end(), [](const SharedRow& row) {
         return row->outcome == Row::Outcome::value && !row->respelled;
       });
@@ -217,22 +180,24 @@ bool Warmer::load(std::span<const std::string> ids) {
   return false;
 }
 
-bool Warmer::pace(size_t keys) {
+bool Warmer::pace(size_t keys, size_t rate) {
   if (!sleep_until(next_batch_)) return false;
   const Time now = means_.home.now();
-  next_batch_ =
-      now + Duration(1s) * static_cast<int64_t>(keys) / static_cast<int64_t>(config_.warm->rate);
-  if (now >= next_report_) {
-    log::info("Rule {}: warming, {} keys so far", log::quoted(config_.match.text()), warmed_);
+  next_batch_ = now + Duration(1s) * static_cast<int64_t>(keys) / static_cast<int64_t>(rate);
+  if (running_ && now >= next_report_) {
+    log::info("Rule {}: warming, {} keys so far", log::quoted(config_.match.text()),
+              warmed_ - warmed_before_);
     next_report_ = now + report_every;
   }
   return true;
 }
 
-bool Warmer::sleep_until(Time time) {
+bool Warmer::sleep_until(Time time, bool unless_requested) {
   const auto woken = std::make_shared<bool>(false);
-  means_.home.post_at(time, [this, woken] { notify_after([&] { *woken = true; }); });
-  return await([&] { return *woken; });
+  if (time != Time::max()) {
+    means_.home.post_at(time, [this, woken] { notify_after([&] { *woken = true; }); });
+  }
+  return await([&] { return *woken || (unless_requested && requested_); });
 }
 
 }  // namespace seawall::proxy

@@ -1,2 +1,2 @@
 seawall_tests(loadtest support)
-add_dependencies(loadtest_tests seawall-load)
+add_dependencies(loadtest_tests seawall seawall-load)

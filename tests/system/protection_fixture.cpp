@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 
 #include <latch>
-#include <regex>
 #include <thread>
+
+#include "loadtest/harness/figures.h"
 
 namespace seawall::test {
 
@@ -20,11 +21,16 @@ Reply Application::fetch(Client& client, const std::string& key) {
   return {{wire::Kind::bulk, "value"}};
 }
 
+std::string GatewayTest::toml(const std::string& rule) const {
+  return fmt::format(
+      "[gateway]\nthreads = 4\n{}[origin.shop]\nurl = '{}'\ntimeout = '20s'\n"
+      "[[rule]]\nmatch = '{}'\n{}\n",
+      backend ? fmt::format("{}timeout = '{}'\n", backend->toml(), backend_timeout) : "",
+      origin_url, match, rule);
+}
+
 void GatewayTest::start(const std::string& rule) {
-  gateway = std::make_unique<Server>(start_gateway(fmt::format(
-      "[gateway]\nthreads = 4\n{}[origin.shop]\nurl = 'sqlite:{}'\ntimeout = '20s'\n"
-      "[[rule]]\nmatch = 'p:*'\n{}\n",
-      backend ? backend->toml() + "timeout = '10s'\n" : "", (folder / "shop.db").string(), rule)));
+  gateway = std::make_unique<Server>(start_gateway(toml(rule)));
   ASSERT_TRUE(logs("Ready")) << gateway->process().output();
 }
 
@@ -53,12 +59,8 @@ void GatewayTest::together(int readers, const std::function<void(Client&, int)>&
 }
 
 int64_t GatewayTest::figure(const std::string& name) const {
-  const std::string info = connect().run({"info", "protection"}).text;
-  std::smatch found;
-  if (!std::regex_search(info, found, std::regex("\\b" + name + "[:=](\\d+)"))) {
-    throw std::runtime_error("INFO has no " + name);
-  }
-  return std::stoll(found[1]);
+  Client client = connect();
+  return static_cast<int64_t>(loadtest::figure(client, name));
 }
 
 bool GatewayTest::figure_reaches(const std::string& name, int64_t value) const {

@@ -38,6 +38,8 @@ class GatewayTest : public testing::TestWithParam<BackendKind> {
  protected:
   /// Starts with one rule on "p:*" that has these further lines, and waits until it is ready.
   void start(const std::string& rule = "");
+  /// The configuration that `start` would use.
+  std::string toml(const std::string& rule) const;
   /// Makes the shop, and gives the lines that tie a rule to it.
   std::string shop(int products);
 
@@ -50,6 +52,10 @@ class GatewayTest : public testing::TestWithParam<BackendKind> {
   [[nodiscard]] bool logs(const std::string& text) const;
 
   TempFolder folder;
+  /// Change these before `start`.
+  std::string match = "p:*";
+  std::string origin_url = "sqlite:" + (folder / "shop.db").string();
+  std::string backend_timeout = "10s";
   std::optional<Database> database;
   std::unique_ptr<RemoteBackend> backend = start_backend(GetParam());
   std::unique_ptr<Server> gateway;

@@ -72,12 +72,29 @@ TEST(Config, CombinationsThatCannotWorkAreRefused) {
 }
 
 TEST(Config, AFeatureThatIsNotBuiltIsRefusedAsSuch) {
-  for (const std::string& text :
-       {rule + "profile = 'django'", rule + "mode = 'shadow'", rule + "delete_again = '1s'",
-        std::string("origin.a.url = 'mysql://a/b'")}) {
-    EXPECT_THAT(refusal(text), HasSubstr("not built yet")) << text;
-  }
-  EXPECT_EQ(refusal(rule + "near_cache = false\nprofile = 'plain'"), "accepted");
+  EXPECT_THAT(refusal(rule + "mode = 'shadow'"), HasSubstr("not built yet"));
+}
+
+TEST(Config, AProfileSetsDefaultsThatTheRuleMayOverride) {
+  const auto of = [](const std::string& lines) { return parsed(rule + lines).rules[0]; };
+  EXPECT_EQ(of("profile = 'keyv'").absent.marker, R"({"value":null})");
+  EXPECT_EQ(of("profile = 'django'\nabsent = 'error'").absent.kind, AbsentReply::Kind::error);
+  EXPECT_EQ(of("profile = 'rails'").max_wait, 800ms);
+  EXPECT_EQ(of("profile = 'rails'\nmax_wait = '3s'").max_wait, 3s);
+  EXPECT_EQ(of("profile = 'go-zero'").jitter, 0);
+  EXPECT_FALSE(of("profile = 'laravel'").refresh_early);
+  EXPECT_FALSE(of("profile = 'spring'").match.matches("p:~lock"));
+  EXPECT_THAT(refusal(rule + "profile = 'djnago'"), HasSubstr(R"(nearest is "django")"));
+}
+
+TEST(Config, AnOriginIsAskedOnlyForWhatItCanDo) {
+  const std::string on_http =
+      "origin.web.url = 'http://127.0.0.1:1/{id}'\n" + rule + "origin = 'web'\n";
+  EXPECT_EQ(refusal(on_http + "load = { ttl = '1s' }"), "accepted");
+  EXPECT_THAT(refusal(on_http + "load = { ttl = '1s', as = 'hash' }"), HasSubstr("HTTP"));
+  EXPECT_THAT(refusal(on_http + "filter = {}\nabsent = 'error'"), HasSubstr("cannot list"));
+  EXPECT_THAT(refusal(rule_on_shop + "feed = { table = 't' }"), HasSubstr("rule.feed: "));
+  EXPECT_THAT(refusal(rule + "feed = { table = 't' }"), HasSubstr("needs the rule's origin"));
 }
 
 TEST(Config, ARemoteBackendNeedsWhatItsKindUses) {

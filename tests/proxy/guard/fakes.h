@@ -44,6 +44,7 @@ class FakeCache final : public Cache {
   void put(const std::string& key, const std::string& value, std::optional<Millis> ttl) {
     entries_[key] = {value_reply(value), ttl ? loop_.now() + *ttl : Time::max()};
   }
+  bool has_other_writers() const override { return remote; }
   void erase(const std::string& key) { entries_.erase(key); }
   bool has(const std::string& key) const {
     return entries_.contains(key) && entries_.at(key).expiry > loop_.now();
@@ -90,6 +91,7 @@ class FakeCache final : public Cache {
 
   /// Reads find nothing, and writes fail.
   bool down = false;
+  bool remote = false;
 
  private:
   struct Entry {

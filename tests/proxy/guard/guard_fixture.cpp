@@ -25,9 +25,9 @@ GuardTest::~GuardTest() {
 }
 
 void GuardTest::start(const std::string& rule) {
-  auto parsed = parse_config(
-      "[origin.shop]\nurl = 'sqlite:shop.db'\nmax_queries = 2\n[[rule]]\nmatch = 'k:*'\n" + rule,
-      "test.toml");
+  auto parsed = parse_config("[origin.shop]\nurl = '" + origin_url +
+                                 "'\nmax_queries = 2\n[[rule]]\nmatch = 'k:*'\n" + rule,
+                             "test.toml");
   if (!parsed.ok()) throw std::invalid_argument(parsed.message());
   config = parsed.take();
   const std::array<Executor*, 1> loops{&loop};

@@ -59,6 +59,7 @@ class GuardTest : public testing::Test {
   /// A miss, a load that takes `time`, and its fill.
   void fill(const std::string& key, Duration time, std::optional<Millis> ttl = {});
 
+  std::string origin_url = "sqlite:shop.db";
   FakeExecutor loop;
   FakeCache cache{loop};
   Origins origins = [this] {

@@ -13,7 +13,7 @@ std::string halved(TtlCommand command, std::string_view line) {
   const auto ttl = find_ttl(command, words);
   if (!ttl) return "as is";
   return fmt::to_string(
-      fmt::join(Retimed(command, words, ttl->position, ttl->ttl / 2).words(), " "));
+      fmt::join(Retimed(command, words, {ttl->position, ttl->ttl / 2}).words(), " "));
 }
 
 TEST(Jitter, CoversEveryRelativeTtl) {

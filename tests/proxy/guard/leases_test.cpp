@@ -218,6 +218,7 @@ TEST_F(SingleFlight, NilsAreForgottenAndTheTimerRests) {
   EXPECT_TRUE(guard->rules()[0]->has_open_lease("k:1"));
   pass(200ms);
   EXPECT_FALSE(guard->rules()[0]->has_open_lease("k:1"));
+  pass(1s);
   EXPECT_TRUE(loop.is_idle());
 }
 

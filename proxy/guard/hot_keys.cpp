@@ -1,0 +1,60 @@
+#include "proxy/guard/hot_keys.h"
+
+#include <algorithm>
+#include <map>
+
+namespace seawall::proxy {
+
+void HotKeys::sample(size_t thread, size_t rule, std::string_view key, uint32_t weight) {
+  if (key.size() > max_key_bytes) return;
+  Thread& own = threads_[thread];
+  if (++own.samples == 0) fade(own);
+  const KeyDigest digest = hash_key(key) + rule;
+  const size_t position = (digest >> 16) % sets;
+  Set& set = own.candidates[position];
+  __builtin_prefetch(&set);
+  const uint32_t reads = own.sketch.add(digest, weight);
+
+  size_t weakest = 0;
+  for (size_t way = 0; way < ways; ++way) {
+    if (set.digests[way] == digest) return void(set.reads[way] = reads);
+    if (set.reads[way] < set.reads[weakest]) weakest = way;
+  }
+  // The margin keeps keys that are all equally cold from displacing each other.
+  if (reads <= set.reads[weakest] + set.reads[weakest] / 4) return;
+  const std::unique_lock naming(own.naming, std::try_to_lock);
+  if (!naming) return;
+  own.keys[position * ways + weakest] = key;
+  set.digests[weakest] = digest;
+  set.reads[weakest] = reads;
+  set.rules[weakest] = static_cast<uint32_t>(rule);
+}
+
+void HotKeys::fade(Thread& thread) {
+  thread.sketch.halve();
+  for (Set& set : thread.candidates) {
+    for (Relaxed<uint32_t>& reads : set.reads) reads = reads / 2;
+  }
+}
+
+std::vector<HotKeys::Hot> HotKeys::top(size_t count, std::optional<size_t> rule) const {
+  std::map<std::pair<size_t, std::string>, uint64_t> sums;
+  for (const Thread& thread : threads_) {
+    const std::lock_guard naming(thread.naming);
+    for (size_t at = 0; at < thread.keys.size(); ++at) {
+      const Set& set = thread.candidates[at / ways];
+      const size_t owner = set.rules[at % ways];
+      const uint32_t reads = set.reads[at % ways];
+      if (reads > 0 && rule.value_or(owner) == owner) sums[{owner, thread.keys[at]}] += reads;
+    }
+  }
+  std::vector<Hot> hot;
+  hot.reserve(sums.size());
+  for (const auto& [name, reads] : sums) hot.push_back({name.second, name.first, reads});
+  std::stable_sort(hot.begin(), hot.end(),
+                   [](const Hot& one, const Hot& other) { return one.reads > other.reads; });
+  hot.resize(std::min(count, hot.size()));
+  return hot;
+}
+
+}  // namespace seawall::proxy

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <array>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "filters/frequency_sketch.h"
+#include "proxy/guard/key_marks.h"
+#include "wire/relaxed.h"
+
+namespace seawall::proxy {
+
+/// The most read keys of all rules, estimated from samples. Each thread has its own sketch and its
+/// own table of candidates, both of fixed size, and never waits for whoever reads them.
+class HotKeys {
+ public:
+  static constexpr size_t max_key_bytes = 512;
+
+  struct Hot {
+    std::string key;
+    size_t rule;
+    /// Older reads count for less.
+    uint64_t reads;
+  };
+
+  explicit HotKeys(size_t threads) : threads_(threads) {}
+
+  /// This read stands for `weight` of them. `rule` is a position in the file.
+  void sample(size_t thread, size_t rule, std::string_view key, uint32_t weight);
+  /// The hottest first. Any thread may ask.
+  std::vector<Hot> top(size_t count, std::optional<size_t> rule = std::nullopt) const;
+
+ private:
+  static constexpr size_t sets = 1024;
+  static constexpr size_t ways = 4;
+
+  struct alignas(64) Set {
+    std::array<KeyDigest, ways> digests{};
+    std::array<Relaxed<uint32_t>, ways> reads{};
+    std::array<uint32_t, ways> rules{};
+  };
+  struct alignas(64) Thread {
+    filters::FrequencySketch sketch{1024};
+    std::vector<Set> candidates{sets};
+    uint16_t samples = 0;
+    /// Guards `keys` and the sets' `rules`.
+    mutable std::mutex naming;
+    std::vector<std::string> keys{sets * ways};
+  };
+
+  static void fade(Thread& thread);
+
+  std::vector<Thread> threads_;
+};
+
+}  // namespace seawall::proxy

@@ -1,0 +1,24 @@
+#include "tests/proxy/guard/guard_fixture.h"
+
+namespace seawall::proxy {
+namespace {
+
+using HotKeysTest = GuardTest;
+
+TEST_F(HotKeysTest, AFewHotKeysStandOutOfAMillionColdOnes) {
+  start();
+  for (int id = 0; id < 1'000'000; ++id) {
+    guard->interest(0, "k:" + std::to_string(id), 0);
+    if (id % 10 == 0) guard->interest(0, "k:hottest", 0);
+    if (id % 40 == 0) guard->interest(0, "k:hot", 0);
+    guard->interest(0, "session", 0);
+  }
+  const auto top = guard->hot_keys().top(2);
+  ASSERT_EQ(top.size(), 2);
+  EXPECT_EQ(top[0].key, "k:hottest");
+  EXPECT_NEAR(top[0].reads, 100'000, 30'000);
+  EXPECT_EQ(top[1].key, "k:hot");
+}
+
+}  // namespace
+}  // namespace seawall::proxy
