@@ -127,6 +127,7 @@ void Monitor::learn_commands() {
     const auto same = std::find_if(catalogues_.begin(), catalogues_.end(),
                                    [&](const auto& one) { return one.has_same_commands(told); });
     catalogue_ = &*same;
+    shared_.fields_expire = same->has("hpttl");
     if (&*same != &told) catalogues_.pop_back();
   });
 }

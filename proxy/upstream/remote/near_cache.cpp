@@ -1,7 +1,6 @@
 #include "proxy/upstream/remote/near_cache.h"
 
 #include "proxy/guard/replies.h"
-#include "wire/numbers.h"
 
 namespace seawall::proxy::remote {
 namespace {
@@ -14,6 +13,32 @@ constexpr size_t largest_reply = 256 * 1024;
 constexpr size_t largest_question = 4096;
 constexpr size_t bookkeeping_a_copy = 192;
 constexpr size_t recent_misses = 8192;
+
+/// From the reply to PTTL or HPTTL.
+Millis life_of(std::string_view ttls) {
+  if (is_error_reply(ttls)) return ttls.starts_with("-ERR unknown command") ? longest_life : 0ms;
+  Millis life = longest_life;
+  for (wire::Element ttl; wire::take_element(ttls, ttl) == wire::Parsed::complete;) {
+    if (!ttl.is_aggregate() && ttl.number != -1) life = std::min(life, Millis(ttl.number - 1));
+  }
+  return life;
+}
+
+/// The fields that have a value in the reply to a read of a hash.
+Views fields_in(std::string_view reply, ReadKind kind, Args read) {
+  Views fields;
+  size_t at = 0;
+  for (wire::Element item; wire::take_element(reply, item) == wire::Parsed::complete;) {
+    if (item.is_aggregate()) continue;
+    if (kind == ReadKind::hgetall) {
+      if (at % 2 == 0) fields.push_back(item.text);
+    } else if (item.kind != wire::Kind::null) {
+      fields.push_back(read[2 + at]);
+    }
+    ++at;
+  }
+  return fields;
+}
 
 }  // namespace
 
@@ -31,7 +56,7 @@ inline std::optional<NearCache::Question> NearCache::question(std::string_view k
 }
 
 bool NearCache::is_good(const Copy& copy) const {
-  return copy.version == shared_.marks->version(*copy.mark) &&
+  return copy.answers_owed == 0 && copy.version == shared_.marks->version(*copy.mark) &&
          own_.lane().loop().now() < copy.expires && !copy.reply().empty();
 }
 
@@ -64,6 +89,9 @@ bool NearCache::serve(Pipeline& client, const Request& request, const Errand& er
              job_of([this, &client, errand, digest = asked->digest,
                      ticket = client.client().defer()](std::string_view reply, bool key_exists) {
                keep(digest, reply);
+               if (errand.read >= ReadKind::hget && shared_.fields_expire) {
+                 limit_life_by_fields(digest, errand, client.answered_words());
+               }
                client.review(ticket, errand, client.answered_words(), reply, key_exists);
              }));
   return true;
@@ -108,16 +136,28 @@ bool NearCache::begin_copy(const Question& question) {
           .form_size = static_cast<uint32_t>(question.form.size()),
           .mark = question.mark,
           .version = *version,
-          .answers_owed = 2};
-  own_.ask(
-      {"PTTL", question.key}, {.db = question.db},
-      [this, digest = question.digest, sent = own_.lane().loop().now()](std::string_view reply) {
-        Copy& asked = copies_.at(digest);
-        --asked.answers_owed;
-        const int64_t ttl = wire::parse_integer(reply.substr(1, reply.size() - 3)).value_or(0);
-        asked.expires = sent + (ttl == -1 ? longest_life : std::min(Millis(ttl - 1), longest_life));
-      });
+          .expires = wire::Clock::time_point::max(),
+          .answers_owed = 1};
+  limit_life(question.digest, question.db, Views{"PTTL", question.key});
   return true;
+}
+
+void NearCache::limit_life(uint64_t digest, uint32_t db, Args question) {
+  ++copies_.at(digest).answers_owed;
+  own_.ask(Request::of(question), {.db = db},
+           job_of([this, digest, sent = own_.lane().loop().now()](std::string_view ttls) {
+             Copy& copy = copies_.at(digest);
+             --copy.answers_owed;
+             copy.expires = std::min<wire::Clock::time_point>(copy.expires, sent + life_of(ttls));
+           }));
+}
+
+void NearCache::limit_life_by_fields(uint64_t digest, const Errand& errand, Args read) {
+  Views words = fields_in(copies_.at(digest).reply(), errand.read, read);
+  if (words.empty()) return;
+  const std::string count = std::to_string(words.size());
+  words.insert(words.begin(), {"HPTTL", read[1], "FIELDS", count});
+  limit_life(digest, errand.db, words);
 }
 
 void NearCache::keep(uint64_t digest, std::string_view reply) {

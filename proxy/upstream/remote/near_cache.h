@@ -36,7 +36,7 @@ class NearCache {
     uint32_t form_size = 0;
     WriteMarks::Mark* mark = nullptr;
     uint64_t version = 0;
-    /// Not set until the key's TTL is known.
+    /// Counts once no answer is owed.
     wire::Clock::time_point expires;
     uint8_t answers_owed = 0;
 
@@ -52,6 +52,9 @@ class NearCache {
   /// If true, the caller must read the key from its primary and `keep` the reply.
   bool begin_copy(const Question& question);
   void keep(uint64_t digest, std::string_view reply);
+  /// Sends a question about TTLs, and ends the copy's life with the first of them.
+  void limit_life(uint64_t digest, uint32_t db, Args question);
+  void limit_life_by_fields(uint64_t digest, const Errand& errand, Args read);
 
   Pipeline& own_;
   Shared& shared_;

@@ -44,6 +44,8 @@ struct Shared {
   alignas(64) std::atomic<bool> topology_in_doubt = false;
   std::atomic<bool> commands_in_doubt = false;
   std::atomic<size_t> loans = 0;
+  /// False once the backend is known to give a hash's fields no TTLs of their own.
+  alignas(64) std::atomic<bool> fields_expire = true;
 };
 
 /// The right to one backend connection that clients do not share.
