@@ -176,6 +176,20 @@ TEST_P(Remote, SubscriptionsAreCountedAndHeardOnce) {
   EXPECT_EQ(next(1), "[smessage, a, hi]");
 }
 
+TEST_P(Remote, SubscriptionsAreConfirmedWithRepliesOff) {
+  Client listener = connect();
+  listener.send({"client", "reply", "off"});
+  EXPECT_EQ(listener.run({"subscribe", "a"}).str(), "[subscribe, a, 1]");
+  EXPECT_EQ(listener.run({"unsubscribe"}).str(), "[unsubscribe, a, 0]");
+}
+
+TEST_P(Remote, WaitGivesNoCountThatItCannotVouchFor) {
+  Client client = connect();
+  EXPECT_EQ(client.run({"wait", "0", "0"}), 0);
+  primary().connect().run({"config", "set", "maxmemory", "1"});
+  EXPECT_THAT(client.run({"wait", "0", "0"}).str(), HasSubstr("OOM"));
+}
+
 TEST_P(Remote, TrackingInvalidatesInBothProtocols) {
   Client modern = connect();
   modern.pipeline({{"hello", "3"}, {"client", "tracking", "on"}, {"mget", "a", "b"}});
@@ -188,6 +202,11 @@ TEST_P(Remote, TrackingInvalidatesInBothProtocols) {
   connect().run({"set", "b", "1"});
   EXPECT_EQ(modern.read()[1].str(), "[b]");
   EXPECT_EQ(listener.read().str(), "[message, __redis__:invalidate, [b]]");
+
+  EXPECT_EQ(modern.run({"client", "tracking", "on", "redirect", id}), "OK");
+  connect().run({"set", "a", "1"});
+  EXPECT_EQ(listener.read().str(), "[message, __redis__:invalidate, [a]]");
+  EXPECT_EQ(modern.run({"client", "tracking", "on"}), "OK");
 
   primary().connect().run({"client", "kill", "type", "normal"});
   EXPECT_EQ(modern.read()[1], nil);
@@ -208,6 +227,8 @@ TEST_P(Remote, ClientsLearnNeitherTheLoginNorTheNodes) {
                                             {"exec"}});
   EXPECT_THAT(told, HasSubstr("maxmemory"));
   EXPECT_THAT(told, Not(HasSubstr("secret")));
+  EXPECT_EQ(client.run({"config", "get", "cluster-enabled"}).str(), "[cluster-enabled, no]");
+  EXPECT_THAT(client.run({"config|get", "requirepass"}).str(), StartsWith("-ERR unknown command"));
   for (const Command& command : std::vector<Command>{{"config", "set", "requirepass", "x"},
                                                      {"cluster", "slots"},
                                                      {"replicaof", "no", "one"},

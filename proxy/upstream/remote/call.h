@@ -38,6 +38,8 @@ enum : uint32_t {
   caching_yes = 1 << 15,
   caching_no = 1 << 16,
   redirected = 1 << 17,
+  /// It is a WAIT, whose count means nothing if the write before it was refused.
+  needs_preambles = 1 << 18,
 
   /// While such a call is under way, its link alone does not keep later ones behind it.
   delicate = wide | fragile | borrows | on_replica | redirected,

@@ -80,6 +80,7 @@ void Catalogue::add(const Value& description) {
 }
 
 const wire::Command* Catalogue::find(wire::Args words) const {
+  if (words[0].find('|') != std::string_view::npos) return nullptr;
   auto row = rows_.find(wire::lower(words[0]));
   if (row != rows_.end() && row->second.subcommands > 0 && words.size() > 1) {
     row = rows_.find(row->first + "|" + wire::lower(words[1]));

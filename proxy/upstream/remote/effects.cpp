@@ -72,7 +72,8 @@ Outcome outcome_of(const Request& request, uint16_t use, std::string_view reply)
     return Outcome::unknown;
   }
   if (use & key_use::erase) return declined ? Outcome::nothing : Outcome::unknown;
-  return declined ? Outcome::unknown : Outcome::stored;
+  // A write that answers for each field may have found none, or have expired the last.
+  return declined || reply[0] == '*' ? Outcome::unknown : Outcome::stored;
 }
 
 bool only_retimes(const Request& request) {

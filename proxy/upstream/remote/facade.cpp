@@ -52,14 +52,16 @@ bool sorts_by_other_keys(Args words) {
   return false;
 }
 
-/// CONFIG GET's reply, with every secret as an empty string.
-std::string blank_secrets(std::string_view reply) {
+/// CONFIG GET's reply, with every secret as an empty string, and no sign of a cluster.
+std::string present_settings(std::string_view reply) {
   std::string shown(reply.substr(0, reply.find('\n') + 1));
   reply.remove_prefix(shown.size());
   for (wire::Element name; wire::take_element(reply, name) == wire::Parsed::complete;) {
     const std::string_view value = wire::take_reply(reply);
     shown += value_reply(name.text);
-    shown += is_secret(name.text) ? "$0\r\n\r\n" : value;
+    shown += is_secret(name.text)             ? "$0\r\n\r\n"
+             : name.text == "cluster-enabled" ? "$2\r\nno\r\n"
+                                              : value;
   }
   return shown;
 }
@@ -106,7 +108,7 @@ std::string present(const Client& client, const Request& request, std::string_vi
   if (request.command->id == command_id("info")) {
     return present_info(client, request.args, reply, shared);
   }
-  if (request.command->id == command_id("config|get")) return blank_secrets(reply);
+  if (request.command->id == command_id("config|get")) return present_settings(reply);
   const auto role = wire::parse_value(reply);
   const int64_t offset = role && role->items.size() > 1 ? role->items[1].integer : 0;
   return fmt::format("*3\r\n$6\r\nmaster\r\n:{}\r\n*0\r\n", offset);

@@ -168,9 +168,9 @@ void wait_on_every_shard(Pipeline& pipeline, const Request& request, Errand erra
                               Views(request.args.begin(), request.args.end())};
     wire::Buffer bytes;
     for (const Views& words : commands) wire::Reply(bytes, Protocol::resp2).bulks(words);
-    Call& call =
-        pipeline.add_sequence(bytes.view(), std::size(commands),
-                              errand.with(trait::wide | trait::once), shards[part].first_slot);
+    Call& call = pipeline.add_sequence(
+        bytes.view(), std::size(commands),
+        errand.with(trait::wide | trait::once | trait::needs_preambles), shards[part].first_slot);
     call.rest().blocks = blocks;
     launch_part(pipeline, call, job, part);
   }

@@ -35,7 +35,7 @@ bool is_database(std::string_view line) { return line.find(":keys=") != line.npo
 /// Where a node behind the gateway is.
 bool names_a_node(std::string_view line) {
   return line.find(":ip=") != line.npos || line.starts_with("master_host:") ||
-         line.starts_with("master_port:");
+         line.starts_with("master_port:") || line.starts_with("listener");
 }
 
 bool asks_for_protection(Args words) {

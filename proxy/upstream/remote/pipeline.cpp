@@ -202,7 +202,15 @@ void Pipeline::on_reply(uint64_t number, std::string_view reply) {
       reply.size() > small_reply) [[unlikely]] {
     if (retries(number, reply)) return;
   }
-  if (call.is(trait::watches) && !is_error_reply(reply)) keep_watch(call);
+  if (call.is(trait::watches | trait::needs_preambles) && !is_error_reply(reply)) [[unlikely]] {
+    if (call.is(trait::watches)) {
+      keep_watch(call);
+    } else if (const std::string& refusal = call.rest().objection; !refusal.empty()) {
+      return finish(number, unavailable_reply(
+                                fmt::format("the node refused the write that WAIT begins with: {}",
+                                            refusal.substr(1, refusal.find_first_of(" \r") - 1))));
+    }
+  }
   finish(number, reply);
 }
 

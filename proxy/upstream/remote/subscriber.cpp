@@ -16,6 +16,11 @@ constexpr std::string_view leaving[] = {"unsubscribe", "punsubscribe", "sunsubsc
 /// Each node announces the events of its own keys only.
 bool is_about_keys(std::string_view name) { return name.starts_with("__key"); }
 
+/// A subscription's confirmations are messages, which CLIENT REPLY does not silence.
+wire::Ticket reserve_reply(Client& client, bool is_monitor) {
+  return is_monitor ? client.defer() : client.output().reserve(false);
+}
+
 }  // namespace
 
 Subscriber::Feed::Feed(Subscriber& subscriber, NodePtr where)
@@ -48,7 +53,7 @@ Progress Subscriber::run(const Request& request) {
 
 void Subscriber::subscribe(Kind kind, Args names) {
   client_.take_pushes();
-  pending_->ticket = client_.defer();
+  pending_->ticket = reserve_reply(client_, kind == monitor);
   for (const std::string_view name : names) {
     if (const auto [entry, added] = names_[kind].emplace(kind == monitor ? "" : name); added) {
       pending_->added.push_back(*entry);
@@ -206,7 +211,7 @@ void Subscriber::settle() {
     count();
   }
   client_.take_pushes();
-  client_.complete(done.ticket ? *done.ticket : client_.defer(), done.reply);
+  client_.complete(done.ticket ? *done.ticket : reserve_reply(client_, false), done.reply);
   client_.resume();
 }
 

@@ -44,34 +44,28 @@ void Tracker::apply(Words command, uint64_t redirect) {
   redirect_broken_ = false;
   if (!moves && !commands_.empty() && commands_.back() == command) return;
   commands_.push_back(std::move(command));
-  for (auto& entry : lines_) {
-    Line& line = entry.second;
-    if (moves) release(line);
-    if (!line.link) continue;
-    auto& added = line.link->setup.emplace_back(commands_.back());
-    if (redirect_ != 0) added.insert(added.end(), {"REDIRECT", line.listener_id});
-    line.link->prepare(Views(added.begin(), added.end()));
-  }
-  if (moves && !lines_.empty()) invalidate({});
 }
 
 Link* Tracker::link_to(Station& station) {
   Line& line = lines_[station.node];
-  if (line.link) return line.link;
   if (redirect_ != 0 && line.listener_id.empty()) {
     listen(line, station.node);
     return nullptr;
   }
-  line.link = lane_.borrow_new(station, client_.protocol, client_.db);
-  if (!line.link) return nullptr;
-  line.link->setup = commands_;
-  for (auto& command : line.link->setup) {
-    if (redirect_ != 0) command.insert(command.end(), {"REDIRECT", line.listener_id});
+  if (!line.link) {
+    line.link = lane_.borrow_new(station, client_.protocol, client_.db);
+    if (!line.link) return nullptr;
+    line.link->on_push = [this](std::string_view push) {
+      if (push.find("invalidate") != push.npos) client_.push(push);
+    };
+    line.link->on_lost = [this] { invalidate({}); };
   }
-  line.link->on_push = [this](std::string_view push) {
-    if (push.find("invalidate") != push.npos) client_.push(push);
-  };
-  line.link->on_lost = [this] { invalidate({}); };
+  // The same link goes on after a change of options, and so the node keeps the keys that it tracks.
+  for (auto& setup = line.link->setup; setup.size() < commands_.size();) {
+    auto& added = setup.emplace_back(commands_[setup.size()]);
+    if (redirect_ != 0) added.insert(added.end(), {"REDIRECT", line.listener_id});
+    line.link->prepare(Views(added.begin(), added.end()));
+  }
   return line.link;
 }
 
