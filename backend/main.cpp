@@ -1,7 +1,9 @@
 // seawall-node: the bundled backend as a server of its own.
 
+#include <fcntl.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
@@ -34,6 +36,30 @@ Status listen(wire::Server& server, const Config& config) {
   return server.port() != 0 ? Status() : Error("the configuration gives nothing to listen on");
 }
 
+/// Goes on in a child, and returns the descriptor for `leave_terminal`. The parent waits for that
+/// call, so that a start that fails still ends with an error.
+Result<int> become_daemon(const Config& config) {
+  std::array<int, 2> ends{};
+  const pid_t child = ::pipe(ends.data()) == 0 ? ::fork() : -1;
+  if (child < 0) return fail("cannot become a daemon: {}", std::strerror(errno));
+  ::close(ends[child == 0 ? 0 : 1]);
+  if (child == 0) {
+    ::setsid();
+    return ends[1];
+  }
+  if (char ready = 0; ::read(ends[0], &ready, 1) == 1) std::quick_exit(0);
+  return fail("the daemon did not start{}",
+              config.logfile.empty() ? "" : "; see " + config.logfile);
+}
+
+void leave_terminal(int parent) {
+  const int nowhere = ::open("/dev/null", O_RDWR);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) ::dup2(nowhere, stream);
+  ::close(nowhere);
+  std::ignore = ::write(parent, "+", 1);
+  ::close(parent);
+}
+
 Status serve(Config config) {
   config.is_node = true;
   std::error_code error;
@@ -44,7 +70,7 @@ Status serve(Config config) {
     return fail("cannot open logfile {}: {}", config.logfile, std::strerror(errno));
   }
   // Before any thread starts, since only the caller lives on in the child.
-  if (config.daemonize && ::daemon(1, 0) != 0) return Error("cannot become a daemon");
+  const int parent = config.daemonize ? TRY(become_daemon(config)) : -1;
   TRY(log::start(config.logfile));
 
   wire::Server server(config.threads);
@@ -61,6 +87,7 @@ Status serve(Config config) {
   log::info("seawall-node {} on port {} with {} threads", wire::seawall_version(), server.port(),
             server.threads());
   log::info("Ready to accept connections");
+  if (parent >= 0) leave_terminal(parent);
   while (wire::wait_for_signal() == SIGHUP || !engine.shut_down()) {
   }
   log::info("shutting down");

@@ -69,9 +69,11 @@ TEST(Rdb, LoadsTheFilesOfNewerPeers) {
   EXPECT_TRUE(same(after_loading(start_peer("REDIS_8"), saved(node)), data_of(node)));
 }
 
-TEST(Rdb, LoadsAFolderOfFilesAsRedisDoes) {
-  if (!std::getenv("RDB_FOLDER")) GTEST_SKIP() << "set RDB_FOLDER";
-  for (const auto& item : fs::directory_iterator(std::getenv("RDB_FOLDER"))) {
+TEST(Rdb, LoadsThePublicFilesAsRedisDoes) {
+  const fs::path folder = source_folder() / "../shared/data/rdb";
+  if (!fs::exists(folder)) GTEST_SKIP() << folder << " is missing";
+  ASSERT_FALSE(fs::is_empty(folder));
+  for (const auto& item : fs::directory_iterator(folder)) {
     if (item.path().extension() != ".rdb") continue;
     SCOPED_TRACE(item.path());
     const std::string file = read_file(item.path());
@@ -81,6 +83,16 @@ TEST(Rdb, LoadsAFolderOfFilesAsRedisDoes) {
       EXPECT_TRUE(same(after_loading(start_node(), file), after_loading(start_redis(), file)));
     }
   }
+}
+
+TEST(Rdb, ADaemonThatCannotLoadItsFileSaysSo) {
+  const TempFolder folder;
+  folder.write("dump.rdb", "REDIS0099\xff");
+  const auto ended = run_to_end({.command = {built("seawall-node"), "--daemonize", "yes", "--bind",
+                                             "127.0.0.1", "--port", std::to_string(free_port())},
+                                 .folder = folder.path()});
+  EXPECT_EQ(ended.exit_code, 1);
+  EXPECT_THAT(ended.output, HasSubstr("REDIS0099"));
 }
 
 TEST(Rdb, RefusesADamagedFileWithTheCause) {
