@@ -33,7 +33,10 @@ Result<Filter*> create(Context& ctx, std::string_view key, const Settings& setti
     return fail("ERR a filter takes at most {} MB; lower its capacity or raise its error rate",
                 Filter::max_bytes >> 20);
   }
-  if (ctx.config.maxmemory > 0 && bytes > ctx.config.maxmemory) return Error(out_of_memory_error);
+  // A filter in a log has been made already; refusing it would leave this copy different.
+  if (!ctx.replaying && ctx.config.maxmemory > 0 && bytes > ctx.config.maxmemory) {
+    return Error(out_of_memory_error);
+  }
   Filter filter(settings);
   if (filter.layers().layer_count() == 0) return Error("ERR could not create filter");
   return &ctx.store(key, std::move(filter));

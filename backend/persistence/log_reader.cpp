@@ -1,5 +1,7 @@
 #include "backend/persistence/log_reader.h"
 
+#include <algorithm>
+
 #include "backend/engine/change_log.h"
 #include "backend/engine/engine.h"
 #include "wire/commands/table.h"
@@ -24,7 +26,32 @@ void prefetch(const Context& ctx, std::span<Request> requests) {
   }
 }
 
-Status run(Context& ctx, const Request& request, wire::Buffer& replies) {
+/// Whether a command was understood, and failed only on the data that it met. A writable replica,
+/// or a hand that cut a FLUSHALL out of the log, may have changed that data.
+bool is_about_the_data(std::string_view error) {
+  static constexpr std::string_view phrases[] = {"no such key",
+                                                 "index out of range",
+                                                 "not found",
+                                                 "exists",
+                                                 "key to exist",
+                                                 "value is not",
+                                                 "would overflow",
+                                                 "NaN",
+                                                 "is full",
+                                                 "largest size",
+                                                 "smaller than the target stream",
+                                                 "exhausted"};
+  return !error.starts_with("ERR") || std::ranges::any_of(phrases, [&](std::string_view phrase) {
+    return error.find(phrase) != std::string_view::npos;
+  });
+}
+
+struct Skipped {
+  size_t count = 0;
+  std::string first;
+};
+
+Status run(Context& ctx, const Request& request, wire::Buffer& replies, Skipped& skipped) {
   replies.clear();
   Reply out(replies, wire::Protocol::resp2);
   ctx.key_hash = request.key_hash;
@@ -32,12 +59,11 @@ Status run(Context& ctx, const Request& request, wire::Buffer& replies) {
   const Outcome outcome = ctx.engine.invoke(ctx, request, out);
   // Redis before version 7 logged whole scripts, also those that failed halfway.
   if (outcome.ok() || request.command->is(wire::flag::no_mandatory_keys)) return {};
-  // These are about the data, which a writable replica or a hand that cut the log may have changed.
-  const std::string& error = outcome.message();
-  if (!error.starts_with("ERR") || error.starts_with("ERR no such key") ||
-      error.starts_with("ERR index out of range"))
-    return {};
-  return fail("{} fails here: {}", request.command->name, log::quoted(error));
+  std::string failure =
+      fmt::format("{} fails here: {}", request.command->name, log::quoted(outcome.message()));
+  if (!is_about_the_data(outcome.message())) return Error(failure);
+  if (skipped.count++ == 0) skipped.first = std::move(failure);
+  return {};
 }
 
 Status check_known(const Engine& engine, const Request& request) {
@@ -112,17 +138,22 @@ Status replay(Context& ctx, LogReader& reader, std::string_view input,
               const std::function<bool(const Request&)>& filter) {
   ctx.replaying = ctx.in_transaction = true;
   wire::Buffer replies;
+  Skipped skipped;
   const auto apply = [&](LogReader::Requests unit) -> Status {
     for (const Request& request : unit) TRY(check_known(ctx.engine, request));
     const ChangeLog::Unit together(ctx);
     for (const Request& request : unit) {
-      if (!filter || filter(request)) TRY(run(ctx, request, replies));
+      if (!filter || filter(request)) TRY(run(ctx, request, replies, skipped));
     }
     return {};
   };
   Status status = reader.read(input, apply, [&](std::span<Request> next) { prefetch(ctx, next); });
   ctx.replaying = ctx.in_transaction = false;
   ctx.key_hash = 0;
+  if (skipped.count > 0) {
+    log::warning("skipped {} logged commands that do not fit the data; the first, {}",
+                 skipped.count, skipped.first);
+  }
   return status;
 }
 

@@ -121,6 +121,30 @@ TEST(AppendOnly, DamageInTheMiddleIsRefusedUntilItIsFixed) {
   EXPECT_EQ(node.connect().run({"get", "k"}), "v");
 }
 
+TEST(AppendOnly, LoadsWithAFlushCutOutThoughLaterWritesMeetOldKeys) {
+  Server node = start_node(logging);
+  const std::vector<Command> creations{{"xadd", "stream", "1-1", "f", "v"},
+                                       {"bf.reserve", "filter", "0.01", "10"}};
+  node.connect().pipeline(creations);
+  node.connect().pipeline({{"set", "n", "text"}, {"hset", "h", "f", "text"}, {"flushall"}});
+  node.connect().pipeline(creations);
+  node.connect().pipeline({{"incr", "n"}, {"hincrby", "h", "f", "1"}, {"set", "last", "1"}});
+  node.process().stop();
+  std::string log = read_file(node.folder() / increment);
+  const std::string flush = encode({"flushall"});
+  node.folder().write(std::string(increment), log.erase(log.find(flush), flush.size()));
+  node.restart();
+  EXPECT_EQ(node.connect().run({"mget", "n", "last"}).str(), "[text, 1]");
+}
+
+TEST(AppendOnly, AMemoryLimitDropsNoLoggedFilter) {
+  Server node = start_node({"--appendonly", "yes", "--maxmemory", "1mb"});
+  node.process().stop();
+  append_to_log(node, encode({"bf.reserve", "filter", "0.001", "2000000"}));
+  node.restart();
+  EXPECT_EQ(node.connect().run({"bf.info", "filter", "capacity"})[0], 2'000'000);
+}
+
 TEST(AppendOnly, NothingExpiresWhileTheLogIsRead) {
   Server node = start_node(logging);
   node.process().stop();
