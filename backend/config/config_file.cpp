@@ -78,12 +78,24 @@ Status read_file(Config& config, const std::string& path, int depth) {
   return {};
 }
 
+/// `text` in a form that reads back as one word or, if it `is_list`, as its words.
+std::string spelled(std::string_view text, bool is_list = false) {
+  const std::string quoted = log::quoted(text, SIZE_MAX);
+  const bool plain = !text.empty() && quoted.size() == text.size() + 2 &&
+                     text.find_first_of(is_list ? "'" : "' ") == text.npos;
+  return plain ? std::string(text) : quoted;
+}
+
 std::string line_for(const Directive& directive, const Config& config) {
-  const std::string value = directive.access.get(config);
-  const std::string quoted = log::quoted(value, SIZE_MAX);
-  const bool plain = !value.empty() && quoted.size() == value.size() + 2 &&
-                     value.find_first_of(directive.access.is_list ? "'" : "' ") == value.npos;
-  return fmt::format("{} {}\n", directive.name, plain ? value : quoted);
+  return fmt::format("{} {}\n", directive.name,
+                     spelled(directive.access.get(config), directive.access.is_list));
+}
+
+std::string line_for(const wire::User& user) {
+  const std::string rules = user.permissions()->describe();
+  std::string line = "user " + spelled(user.name());
+  for (const std::string_view rule : wire::split(rules, " ")) line += " " + spelled(rule);
+  return line + "\n";
 }
 
 }  // namespace
@@ -123,24 +135,31 @@ Result<Config> read_command_line(wire::Args words) {
 Status rewrite_config_file(const Config& config, const wire::Users& users) {
   std::string text;
   std::set<const Directive*> written;
+  bool has_included = false;
+  const auto add_once = [&](const Directive& directive) {
+    if (!written.insert(&directive).second) return;
+    // Save points add up, and those of an included file are among the ones written here.
+    if (has_included && directive.name == "save") text += "save \"\"\n";
+    text += line_for(directive, config);
+  };
   for (const std::string& line : TRY(wire::read_lines(config.file))) {
     const auto words = words_of(line);
     const std::string_view name =
         words.ok() && !words->empty() ? words->front() : std::string_view();
     if (const Directive* directive = find_directive(name)) {
-      if (written.insert(directive).second) text += line_for(*directive, config);
+      add_once(*directive);
     } else if (!wire::is_word(name, "user")) {
+      has_included |= wire::is_word(name, "include");
       text += line + "\n";
     }
   }
   const Config defaults;
   for (const Directive& directive : all_directives()) {
-    const bool differs = directive.access.get(config) != directive.access.get(defaults);
-    if (differs && !written.contains(&directive)) text += line_for(directive, config);
+    if (directive.access.get(config) != directive.access.get(defaults)) add_once(directive);
   }
   for (const auto& user : users.all()) {
     if (!users.file.empty()) break;
-    text += fmt::format("user {} {}\n", user->name(), user->permissions()->describe());
+    text += line_for(*user);
   }
   return wire::replace_file(config.file, text);
 }

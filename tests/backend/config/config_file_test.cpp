@@ -65,5 +65,21 @@ TEST_F(ConfigFileTest, ARewriteKeepsCommentsAndReadsBackTheSame) {
   }
 }
 
+TEST_F(ConfigFileTest, ARewriteDoesNotRepeatIncludedSavePoints) {
+  const auto config = read("include " + folder.write("a.inc", "save 7 7").string());
+  ASSERT_TRUE(rewrite_config_file(*config, wire::Users()).ok());
+  EXPECT_EQ(read(test::read_file(config->file))->save.size(), 1);
+}
+
+TEST_F(ConfigFileTest, ARewriteKeepsUsersWhoseWordsHaveQuotes) {
+  const auto config = read("");
+  wire::Users users;
+  ASSERT_TRUE(users.set("o'neil", wire::split("on ~a\"b", " ")).ok());
+  ASSERT_TRUE(rewrite_config_file(*config, users).ok());
+  const auto again = read(test::read_file(config->file));
+  ASSERT_TRUE(again.ok()) << again.message();
+  EXPECT_THAT(again->users, testing::Contains(testing::IsSupersetOf({"o'neil", "~a\"b"})));
+}
+
 }  // namespace
 }  // namespace seawall::backend
