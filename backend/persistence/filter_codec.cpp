@@ -46,7 +46,8 @@ Result<Filter::Settings> read_settings(Reader& in) {
   settings.options.seed = TRY(read_number(in));
   settings.bucket_size = TRY(read_number(in, INT64_MAX));
   settings.max_iterations = TRY(read_number(in, INT64_MAX));
-  if (std::isnan(settings.options.error_rate)) return damaged();
+  const bool lacks_buckets = settings.kind == Filter::Kind::cuckoo && settings.bucket_size == 0;
+  if (lacks_buckets || std::isnan(settings.options.error_rate)) return damaged();
   return settings;
 }
 

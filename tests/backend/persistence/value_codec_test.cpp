@@ -99,5 +99,12 @@ TEST_F(ValueCodecTest, ADamagedStreamIsRefusedOrStaysAStream) {
   }
 }
 
+TEST(FilterCodec, RefusesACuckooFilterWithoutABucketSize) {
+  auto settings = Filter::Settings::defaults(Filter::Kind::cuckoo);
+  EXPECT_TRUE(restore(dump(Filter(settings)), {}).ok());
+  settings.bucket_size = 0;
+  EXPECT_FALSE(restore(dump(Filter(settings)), {}).ok());
+}
+
 }  // namespace
 }  // namespace seawall::backend::rdb
