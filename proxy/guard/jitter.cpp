@@ -48,6 +48,14 @@ std::optional<TtlArgument> find_ttl(TtlCommand command, std::span<const std::str
   if (words.size() > Retimed::max_words) return std::nullopt;
   if (command == TtlCommand::set) return ttl_among_options(words, 3);
   if (command == TtlCommand::getex) return ttl_among_options(words, 2);
+  const auto compares = [](std::string_view word) {
+    return wire::is_word(word, "gt") || wire::is_word(word, "lt");
+  };
+  // With another TTL the comparison, and so the reply, could go the other way.
+  if ((command == TtlCommand::expire || command == TtlCommand::pexpire) && words.size() > 3 &&
+      std::any_of(words.begin() + 3, words.end(), compares)) {
+    return std::nullopt;
+  }
   return ttl_at(words, 2, command == TtlCommand::setex || command == TtlCommand::expire);
 }
 

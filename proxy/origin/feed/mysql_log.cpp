@@ -1,3 +1,5 @@
+#include <errmsg.h>
+
 #include <algorithm>
 #include <boost/algorithm/hex.hpp>
 #include <map>
@@ -180,6 +182,12 @@ class MysqlLog final : public ChangeLog {
 
   Error stream_error(const Deadline& deadline) {
     if (deadline.passed()) return deadline.error();
+    // The server's own settings were checked, but any session may choose others.
+    if (replica_->error_no == CR_UNKNOWN_BINLOG_EVENT) {
+      return fail(
+          "{} No session may set binlog_transaction_compression or binlog_row_value_options.",
+          std::string_view(replica_->error_msg));
+    }
     const std::string_view message =
         replica_->error_no ? replica_->error_msg : mysql_error(stream_.handle());
     return Error(message.empty() ? "the server ended the stream" : message);
@@ -232,14 +240,18 @@ class MysqlLog final : public ChangeLog {
                    std::vector<RowChange>& changes, const Deadline& deadline) {
     if (event.table_id != table_id_) return {};
     const std::string_view before = bitmap(event.column_bitmap, event.column_count);
-    const std::string_view after =
-        kind == Kind::updated ? bitmap(event.column_update_bitmap, event.column_count) : before;
+    ByteReader in({static_cast<const char*>(event.row_data), event.row_data_size});
+    std::string_view after = before;
+    if (kind == Kind::updated) {
+      // In MySQL's form of the event, the library leaves this bitmap at the head of the rows.
+      after = event.column_update_bitmap ? bitmap(event.column_update_bitmap, event.column_count)
+                                         : in.take(before.size());
+    }
     // A session may have chosen a smaller image than the server's default.
     if (!BinlogRows::has(before, id_.position)) {
       changes.push_back({Kind::everything});
       return {};
     }
-    ByteReader in({static_cast<const char*>(event.row_data), event.row_data_size});
     while (in.more()) {
       const auto id = rows_.read(in, before, id_.position);
       const auto fresh = kind == Kind::updated ? rows_.read(in, after, id_.position) : std::nullopt;

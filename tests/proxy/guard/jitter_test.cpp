@@ -36,6 +36,12 @@ TEST(Jitter, LeavesDeadlinesDeletesAndMistakesAlone) {
   EXPECT_EQ(halved(TtlCommand::getex, "getex k persist"), "as is");
 }
 
+TEST(Jitter, LeavesATtlThatIsComparedAlone) {
+  EXPECT_EQ(halved(TtlCommand::expire, "expire k 3 GT"), "as is");
+  EXPECT_EQ(halved(TtlCommand::pexpire, "pexpire k 3000 xx lt"), "as is");
+  EXPECT_EQ(halved(TtlCommand::setex, "setex k 3 gt"), "PSETEX k 1500 gt");
+}
+
 TEST(Jitter, OnlyShortensAndNeverToZero) {
   std::set<int64_t> seen;
   for (int round = 0; round < 5000; ++round) {
