@@ -12,7 +12,8 @@ bool matches_only_itself(IdType type, std::string_view id) {
   switch (type) {
     case IdType::bytes: return true;
     case IdType::integer: return wire::parse_integer(id) || !looks_numeric(id);
-    case IdType::uuid: return canonical_uuid(id).value_or(std::string(id)) == id;
+    // Sixteen bytes may be a UUID as MySQL keeps it.
+    case IdType::uuid: return id.size() != 16 && canonical_uuid(id).value_or(std::string(id)) == id;
     case IdType::inexact: return false;
   }
   return false;

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/hex.hpp>
+#include <boost/algorithm/string/erase.hpp>
 #include <charconv>
 #include <map>
 
@@ -17,7 +19,7 @@ using Parameter = MysqlLink::Parameter;
 using Wanted = std::map<std::string, std::vector<size_t>, std::less<>>;
 
 /// What an id must be for the column to hold it. MySQL would otherwise read "abc" as 0.
-enum Holds : unsigned { integers, numbers, uuids, bytes, any_text, some_text };
+enum Holds : unsigned { integers, numbers, uuids, packed_uuids, bytes, any_text, some_text };
 
 bool skip_row(std::span<const Cell> /*cells*/) { return true; }
 
@@ -38,7 +40,8 @@ std::optional<std::string> canonical_wide_integer(std::string_view id) {
 
 std::optional<std::string> spelling_for(unsigned holds, const std::string& id) {
   if (holds == integers) return canonical_wide_integer(id);
-  if (holds == uuids) return canonical_uuid(id);
+  if (holds == packed_uuids && id.size() == 16) return unpacked_uuid(id);
+  if (holds == uuids || holds == packed_uuids) return canonical_uuid(id);
   double number = 0;
   const bool fits = holds == numbers
                         ? looks_numeric(id) && !id.empty() &&
@@ -49,11 +52,15 @@ std::optional<std::string> spelling_for(unsigned holds, const std::string& id) {
 }
 
 std::vector<Parameter> parameters_for(unsigned holds, const Wanted& wanted) {
-  const enum_field_types type = holds == integers ? MYSQL_TYPE_LONGLONG
-                                : holds == bytes  ? MYSQL_TYPE_BLOB
-                                                  : MYSQL_TYPE_STRING;
+  const enum_field_types type = holds == integers                         ? MYSQL_TYPE_LONGLONG
+                                : holds == bytes || holds == packed_uuids ? MYSQL_TYPE_BLOB
+                                                                          : MYSQL_TYPE_STRING;
   std::vector<Parameter> parameters;
-  for (const auto& id : wanted) parameters.push_back({type, id.first});
+  for (const auto& id : wanted) {
+    parameters.push_back({type, holds == packed_uuids
+                                    ? boost::algorithm::unhex(boost::erase_all_copy(id.first, "-"))
+                                    : id.first});
+  }
   return parameters;
 }
 
@@ -69,7 +76,10 @@ class MysqlConnection final : public SqlConnection {
     const MysqlLink::Column& id = columns.at(0);
     RowsQuery rows{
         .from = std::move(from), .id = "r." + mysql_name(id.name), .columns = columns.size()};
-    if (id.is_uuid) return typed(rows, IdType::uuid, uuids);
+    if (id.is_uuid) {
+      const bool packed = TRY(property(rows, "CHARSET", deadline)) == "binary";
+      return typed(rows, IdType::uuid, packed ? packed_uuids : uuids);
+    }
     switch (id.type) {
       case MYSQL_TYPE_TINY:
       case MYSQL_TYPE_SHORT:

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <boost/algorithm/hex.hpp>
 #include <boost/algorithm/string/replace.hpp>
 #include <charconv>
 #include <thread>
@@ -31,6 +32,12 @@ bool has_attribute(const MYSQL_FIELD& field, mariadb_field_attr_t attribute,
   MARIADB_CONST_STRING text{};
   return mariadb_field_attr(&text, &field, attribute) == 0 && text.str &&
          std::string_view(text.str, text.length) == value;
+}
+
+/// MySQL has no type for UUIDs, and keeps them in a BINARY(16).
+bool is_packed_uuid(const MYSQL_FIELD& field) {
+  constexpr unsigned binary_charset = 63;
+  return field.type == MYSQL_TYPE_STRING && field.charsetnr == binary_charset && field.length == 16;
 }
 
 Cell::Kind kind_of(const MYSQL_FIELD& field) {
@@ -63,7 +70,7 @@ bool bind_parameters(MYSQL_STMT* statement, std::span<const MysqlLink::Parameter
   return parameters.empty() || mysql_stmt_bind_param(statement, binds.data()) == 0;
 }
 
-/// A statement's current row, with every value as text.
+/// A statement's current row, with every value as text, and a packed id as its UUID.
 class RowReader {
  public:
   RowReader(MYSQL_STMT* statement, std::span<const MYSQL_FIELD> fields)
@@ -85,6 +92,10 @@ class RowReader {
       Value& value = values_[at];
       cells_[at].kind = value.is_null ? Cell::Kind::null : kind_of(fields_[at]);
       cells_[at].text = {value.small.data(), value.is_null ? 0 : value.size};
+      if (at == 0 && is_packed_uuid(fields_[at]) && !value.is_null) {
+        value.large = unpacked_uuid(cells_[at].text);
+        cells_[at].text = value.large;
+      }
       if (cells_[at].text.size() <= value.small.size()) continue;
       value.large.resize(value.size);
       MYSQL_BIND whole = binds_[at];
@@ -129,6 +140,12 @@ Result<Url> parse_mysql_url(const std::string& text) {
   url->path.erase(0, 1);
   if (url->host.starts_with('[')) url->host = url->host.substr(1, url->host.size() - 2);
   return std::move(*url);
+}
+
+std::string unpacked_uuid(std::string_view bytes) {
+  std::string packed(bytes);
+  packed.resize(16);
+  return canonical_uuid(boost::algorithm::hex(packed)).value_or(packed);
 }
 
 std::string mysql_name(std::string_view name) {
@@ -215,8 +232,9 @@ Result<std::vector<MysqlLink::Column>> MysqlLink::run(MYSQL_STMT* statement, con
                                             mysql_stmt_field_count(statement));
   std::vector<Column> columns;
   for (const MYSQL_FIELD& field : fields) {
-    columns.push_back({field.name, field.type, field.flags,
-                       has_attribute(field, MARIADB_FIELD_ATTR_DATA_TYPE_NAME, "uuid")});
+    columns.push_back(
+        {field.name, field.type, field.flags,
+         is_packed_uuid(field) || has_attribute(field, MARIADB_FIELD_ATTR_DATA_TYPE_NAME, "uuid")});
   }
   if (fields.empty()) return columns;
   RowReader reader(statement, fields);

@@ -15,6 +15,8 @@ Result<Url> parse_mysql_url(const std::string& text);
 
 /// `name` in backquotes.
 std::string mysql_name(std::string_view name);
+/// The UUID that has these 16 bytes. Zeros at their end may be left out.
+std::string unpacked_uuid(std::string_view bytes);
 
 /// A libmariadb connection, to MariaDB or MySQL, that never blocks past a deadline. A query that is
 /// given up is killed on the server, and takes the connection with it.

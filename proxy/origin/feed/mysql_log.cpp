@@ -1,7 +1,6 @@
 #include <errmsg.h>
 
 #include <algorithm>
-#include <boost/algorithm/hex.hpp>
 #include <map>
 
 #include "proxy/origin/feed/binlog_rows.h"
@@ -276,10 +275,7 @@ class MysqlLog final : public ChangeLog {
     // The log leaves out the zeros at the end of a value of fixed size.
     std::string text(bytes);
     if (id_.type == "binary") text.resize(id_.bytes);
-    if (id_.type == "uuid") {
-      text.resize(16);
-      return canonical_uuid(boost::algorithm::hex(text)).value_or(text);
-    }
+    if (id_.type == "uuid" || (id_.type == "binary" && id_.bytes == 16)) return unpacked_uuid(text);
     const bool is_plain = std::all_of(text.begin(), text.end(), [](char byte) { return byte > 0; });
     if (is_plain || id_.charset.empty() || id_.charset.starts_with("utf8")) return text;
     const MysqlLink::Parameter stored{MYSQL_TYPE_BLOB, text};

@@ -49,6 +49,15 @@ TEST_F(MysqlTest, TextMatchesByTheColumnsCollation) {
             (Strings{"absent", "a", "absent"}));
 }
 
+TEST_F(MysqlTest, SixteenBytesAreAUuid) {
+  const std::string id = "61626364-6566-6768-696a-6b6c6d6e6f70";
+  const std::string bytes = "abcdefghijklmnop";
+  const std::string rows = table("binary(16)", {bytes});
+  EXPECT_EQ(origin_.inspect(rows).id_type, IdType::uuid);
+  EXPECT_FALSE(origin_.inspect(rows).lookup_scans);
+  EXPECT_EQ(origin_.load(rows, {id, bytes, "nope"}), (Strings{bytes, "~" + bytes, "absent"}));
+}
+
 TEST_F(MysqlTest, UuidsMatchInAnySpelling) {
   const std::string id = "123e4567-e89b-12d3-a456-426614174000";
   const std::string rows = table("uuid", {id});
