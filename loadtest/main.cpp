@@ -3,6 +3,7 @@
 
 #include "loadtest/bench/bench.h"
 #include "loadtest/bench/floor.h"
+#include "loadtest/bench/persistence.h"
 #include "loadtest/bench/protection.h"
 #include "loadtest/bench/replay.h"
 #include "loadtest/bench/requests.h"
@@ -81,6 +82,9 @@ int main(int argc, char** argv) {
   bool protection = false;
   bench->add_flag("--protection", protection,
                   "Instead, measure a filter over --keys ids (10 million), and absent keys");
+  bool persistence = false;
+  bench->add_flag("--persistence", persistence,
+                  "Instead, measure snapshots, the append-only file and a replica");
   ReplayOptions replay_options;
   const CLI::App* replay = add_replay(app, replay_options, options);
   uint16_t port = 0;
@@ -92,10 +96,11 @@ int main(int argc, char** argv) {
   try {
     if (protection) {
       run_protection_bench(bench->count("--keys") > 0 ? options.keys : 10'000'000);
-      return 0;
-    }
-    if (bench->parsed()) return run_bench(options) ? 0 : 1;
-    if (replay->parsed()) {
+    } else if (persistence) {
+      run_persistence_bench(options);
+    } else if (bench->parsed()) {
+      return run_bench(options) ? 0 : 1;
+    } else if (replay->parsed()) {
       run_replay(replay_options, options);
     } else if (drill->parsed()) {
       run_drill(drill_options);

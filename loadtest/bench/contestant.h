@@ -19,6 +19,7 @@ class Contestant {
   Contestant(const Side& side, const Workload& workload, const BenchOptions& options);
 
   Figures measure(size_t pipeline);
+  Server& server() { return server_; }
   bool is_proxy() const { return backend_ != nullptr; }
   /// The growth of resident memory since the start, a key, beyond the key and the value.
   double overhead_bytes_a_key() const;

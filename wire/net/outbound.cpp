@@ -27,16 +27,17 @@ std::shared_ptr<Outbound> Outbound::open(EventLoop& loop, const Destination& des
   return outbound;
 }
 
-void Outbound::greet(const Destination& to) {
+void Outbound::greet(const Destination& destination) {
   const auto say = [this](std::initializer_list<std::string_view> words) {
     Reply(greeting_, Protocol::resp2).bulks(words);
     ++greetings_owed_;
   };
-  if (!to.password.empty()) {
-    to.username.empty() ? say({"AUTH", to.password}) : say({"AUTH", to.username, to.password});
+  if (!destination.password.empty()) {
+    destination.username.empty() ? say({"AUTH", destination.password})
+                                 : say({"AUTH", destination.username, destination.password});
   }
-  if (to.protocol == Protocol::resp3) say({"HELLO", "3"});
-  if (to.db != 0) say({"SELECT", std::to_string(to.db)});
+  if (destination.protocol == Protocol::resp3) say({"HELLO", "3"});
+  if (destination.db != 0) say({"SELECT", std::to_string(destination.db)});
 }
 
 void Outbound::connected(Result<int> descriptor) {
