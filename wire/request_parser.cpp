@@ -83,7 +83,13 @@ bool RequestParser::add_array(std::string_view input, size_t& offset, size_t max
   }
   const Args args(words.data() + first, count);
   offset = at - input.data();
-  batch.requests_[batch.size_] = {&find_command(args), args, {start, at}};
+  // Field by field: copying a temporary would load it wider than it was stored, which stalls.
+  Request& request = batch.requests_[batch.size_];
+  request.command = &find_command(args);
+  request.args = args;
+  request.raw = {start, at};
+  request.key_hash = 0;
+  request.wants_prefetch = false;
   batch.ends_[batch.size_++] = offset;
   return true;
 }
