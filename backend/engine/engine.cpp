@@ -98,6 +98,7 @@ void Engine::prefetch(Client& client, std::span<Request> requests, int step) {
     const Table& table = keyspace_.table_for(db, hash);
     const bool is_collection = request.command->categories & collection_categories;
     if (step == 1) {
+      if (request.command->is(flag::write)) table.prefetch_zone(hash);
       request.wants_prefetch = !table.prefetch_entry(hash) || is_collection;
     } else {
       table.prefetch_value(hash, is_collection);

@@ -91,6 +91,14 @@ class BucketTable {
   HashOf hash_of_;
 };
 
+/// Most keys fit in two overlapping words, which spares the call to memcmp.
+inline bool same_key(std::string_view one, std::string_view other) {
+  const size_t size = one.size();
+  if (size != other.size() || size < 8 || size > 16) return one == other;
+  return std::memcmp(one.data(), other.data(), 8) == 0 &&
+         std::memcmp(one.data() + size - 8, other.data() + size - 8, 8) == 0;
+}
+
 /// A set of pointers to nodes that have a `std::string_view key() const`, hashed by `hash_key`.
 /// It does not own the nodes: its owner frees them, with `clear(dispose)`.
 template <class Node>
@@ -101,7 +109,8 @@ class HashTable : public BucketTable {
 
   Node* find(std::string_view key) const { return find(key, hash_key(key)); }
   Node* find(std::string_view key, uint64_t hash) const {
-    const Place place = locate(hash, [key](const Node* node) { return node->key() == key; });
+    const Place place =
+        locate(hash, [key](const Node* node) { return same_key(node->key(), key); });
     return place.bucket ? cast(place.bucket->node(place.slot)) : nullptr;
   }
 

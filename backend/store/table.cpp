@@ -47,7 +47,7 @@ void Table::swap(Table& other) {
 
 void Table::lower_zone(uint64_t hash, Deadline deadline) {
   fit_zones();
-  Deadline& zone = zones_[hash >> 1 >> (63 - zone_bits_)];
+  Deadline& zone = zones_[zone_of(hash)];
   zone = std::min(zone, deadline);
   earliest_ = std::min(earliest_, deadline);
 }

@@ -34,6 +34,10 @@ class alignas(64) Table {
                    entry ? 2 : overflow != nullptr);
     return entry || !overflow;
   }
+  /// For a write, which may lower its zone's time.
+  void prefetch_zone(uint64_t hash) const {
+    if (!zones_.empty()) __builtin_prefetch(&zones_[zone_of(hash)]);
+  }
   /// Goes a step further: to the entry behind a further bucket, or to a collection's first bytes.
   void prefetch_value(uint64_t hash, bool of_collection) const {
     const Entry* entry = entries_.guess(hash);
@@ -66,6 +70,7 @@ class alignas(64) Table {
     for (int line = 0; line < lines; ++line)
       __builtin_prefetch(static_cast<const char*>(start) + 64 * line);
   }
+  size_t zone_of(uint64_t hash) const { return hash >> 1 >> (63 - zone_bits_); }
   uint64_t zone_width() const { return BucketTable::positions >> zone_bits_; }
   void note_deadline(uint64_t hash, Deadline old, Deadline deadline) {
     expiring_ += (deadline != never) - (old != never);

@@ -28,6 +28,7 @@ class Connection final : public Client, public Socket::Observer {
   /// run, then send and read on.
   void look_ahead();
   void prefetch(int step);
+  size_t parsed_requests() const { return batch_ ? batch_->requests().size() : 0; }
   void run();
   void settle();
 

@@ -7,6 +7,8 @@ namespace {
 
 /// Few enough that the first of them is answered soon, and what is prefetched stays in the cache.
 constexpr size_t group_size = 16;
+/// As many as have their entries in the first-level cache together.
+constexpr size_t requests_at_once = 48;
 
 }  // namespace
 
@@ -29,10 +31,9 @@ void Server::Lane::run_group() {
   loop.refresh_time();
   const auto waiting = std::span(group_).subspan(ran_);
   for (const auto& connection : waiting) connection->look_ahead();
-  for (int step = 0; step < Service::prefetch_steps; ++step) {
-    for (const auto& connection : waiting) connection->prefetch(step);
-  }
-  while (ran_ < group_.size()) {
+  for (const auto& connection : waiting) connection->prefetch(0);
+  for (size_t prefetched = ran_; ran_ < group_.size();) {
+    if (ran_ >= prefetched) prefetched = prefetch_entries();
     const std::shared_ptr<Connection> connection = group_[ran_++];
     connection->run();
     // The group was finished from within, at a time when this one could not send.
@@ -41,6 +42,17 @@ void Server::Lane::run_group() {
   for (const auto& connection : group_) connection->settle();
   group_.clear();
   ran_ = 0;
+}
+
+size_t Server::Lane::prefetch_entries() {
+  size_t end = ran_;
+  for (size_t requests = 0; end < group_.size() && requests < requests_at_once; ++end) {
+    requests += group_[end]->parsed_requests();
+  }
+  for (int step = 1; step < Service::prefetch_steps; ++step) {
+    for (size_t next = ran_; next < end; ++next) group_[next]->prefetch(step);
+  }
+  return end;
 }
 
 std::unique_ptr<Batch> Server::Lane::take_batch() {

@@ -44,6 +44,8 @@ class alignas(64) Server::Lane {
 
  private:
   void run_group();
+  /// For the next few connections that are to run; returns the index after them.
+  size_t prefetch_entries();
 
   std::vector<std::shared_ptr<Connection>> group_;
   size_t ran_ = 0;
