@@ -54,6 +54,9 @@ Result<backend::Config> engine_config(const Config& config) {
   options.threads = static_cast<int64_t>(config.threads);
   options.requirepass = config.password;
   options.dir = options.dir.empty() ? std::filesystem::current_path() : config.folder / options.dir;
+  if (std::error_code ignored; !std::filesystem::is_directory(options.dir, ignored)) {
+    return fail("backend.options.dir: {} is not a folder", options.dir);
+  }
   return options;
 }
 
