@@ -10,6 +10,12 @@
 namespace seawall::proxy::remote {
 namespace {
 
+template <class Unit>
+bool has_passed(std::string_view deadline) {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return wire::parse_integer(deadline).value_or(INT64_MAX) <= now / Unit(1);
+}
+
 using wire::command_id;
 namespace key_use = wire::key_use;
 
@@ -38,6 +44,8 @@ bool removes(const Request& request, size_t index, uint16_t use) {
     case command_id("renamenx"): return index == 1;
     case command_id("expire"):
     case command_id("pexpire"): return wire::parse_integer(request.args[2]).value_or(1) <= 0;
+    case command_id("expireat"): return has_passed<std::chrono::seconds>(request.args[2]);
+    case command_id("pexpireat"): return has_passed<std::chrono::milliseconds>(request.args[2]);
     default: return (use & key_use::remove) != 0;
   }
 }
