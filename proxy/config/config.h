@@ -23,7 +23,7 @@ struct Address {
 
   bool is_loopback() const;
   std::string text() const;
-  friend auto operator<=>(const Address&, const Address&) = default;
+  friend auto operator<=>(const Address&, const Address&) = default;  // NOLINT(*-use-nullptr)
 };
 
 /// Reads "127.0.0.1:7379", "[::1]:7379" or "localhost:7379".
