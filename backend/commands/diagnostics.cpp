@@ -21,13 +21,16 @@ Outcome on_logs(Context& ctx, Arguments args, Reply& out) {
 Outcome slowlog_get(Logs& logs, Arguments args, Reply& out) {
   if (args.remaining() > 1) return args.wrong_subcommand_use();
   const auto wanted = static_cast<size_t>(
-      args.more() ? TRY(args.integer(-1, INT64_MAX, "ERR count should be greater than or equal to -1")) : 10);
+      args.more()
+          ? TRY(args.integer(-1, INT64_MAX, "ERR count should be greater than or equal to -1"))
+          : 10);
   const size_t count = std::min(wanted, logs.slow.size());
   out.array(count);
   for (size_t index = 0; index < count; ++index) {
     const Diagnostics::SlowCommand& entry = logs.slow[index];
     out.array(6);
-    for (const int64_t number : {entry.id, entry.unix_seconds, entry.microseconds}) out.integer(number);
+    for (const int64_t number : {entry.id, entry.unix_seconds, entry.microseconds})
+      out.integer(number);
     out.array(entry.words.size());
     for (const std::string& word : entry.words) out.bulk(word);
     out.bulk(entry.address);
@@ -91,8 +94,9 @@ Outcome latency_doctor(Logs& logs, Arguments /*args*/, Reply& out) {
     report += fmt::format("{}: {} latency spikes, the worst of {} ms.\n", event,
                           spikes.samples.size(), spikes.worst);
   }
-  out.verbatim(report.empty() ? "No spike is recorded. latency-monitor-threshold sets what is one.\n"
-                              : report + "SLOWLOG GET shows the slow commands.\n");
+  out.verbatim(report.empty()
+                   ? "No spike is recorded. latency-monitor-threshold sets what is one.\n"
+                   : report + "SLOWLOG GET shows the slow commands.\n");
   return done;
 }
 
@@ -148,9 +152,13 @@ Outcome memory_stats(Context& ctx, Arguments /*args*/, Reply& out) {
   size_t keys = 0;
   for (uint32_t db = 0; db < ctx.keyspace.databases(); ++db) keys += ctx.keyspace.count(db).keys;
   const std::pair<std::string_view, size_t> figures[] = {
-      {"peak.allocated", use.peak}, {"total.allocated", use.used},
-      {"startup.allocated", use.startup}, {"clients.normal", use.clients}, {"keys.count", keys},
-      {"keys.bytes-per-key", keys > 0 ? use.dataset() / keys : 0}, {"dataset.bytes", use.dataset()}};
+      {"peak.allocated", use.peak},
+      {"total.allocated", use.used},
+      {"startup.allocated", use.startup},
+      {"clients.normal", use.clients},
+      {"keys.count", keys},
+      {"keys.bytes-per-key", keys > 0 ? use.dataset() / keys : 0},
+      {"dataset.bytes", use.dataset()}};
   out.map(std::size(figures) + 1);
   for (const auto& [name, figure] : figures) {
     out.bulk(name);
@@ -192,14 +200,20 @@ Outcome monitor(Context& ctx, Arguments /*args*/, Reply& out) {
 }  // namespace
 
 Family diagnostic_commands() {
-  static constexpr Binding bindings[] = {
-      {"slowlog|get", on_logs<slowlog_get>}, {"slowlog|len", on_logs<slowlog_len>},
-      {"slowlog|reset", on_logs<slowlog_reset>}, {"latency|latest", on_logs<latency_latest>},
-      {"latency|history", on_logs<latency_history>}, {"latency|graph", on_logs<latency_graph>},
-      {"latency|doctor", on_logs<latency_doctor>}, {"latency|reset", on_logs<latency_reset>},
-      {"latency|histogram", latency_histogram}, {"memory|stats", memory_stats},
-      {"memory|doctor", memory_doctor}, {"memory|purge", memory_purge},
-      {"memory|malloc-stats", malloc_stats}, {"monitor", monitor}};
+  static constexpr Binding bindings[] = {{"slowlog|get", on_logs<slowlog_get>},
+                                         {"slowlog|len", on_logs<slowlog_len>},
+                                         {"slowlog|reset", on_logs<slowlog_reset>},
+                                         {"latency|latest", on_logs<latency_latest>},
+                                         {"latency|history", on_logs<latency_history>},
+                                         {"latency|graph", on_logs<latency_graph>},
+                                         {"latency|doctor", on_logs<latency_doctor>},
+                                         {"latency|reset", on_logs<latency_reset>},
+                                         {"latency|histogram", latency_histogram},
+                                         {"memory|stats", memory_stats},
+                                         {"memory|doctor", memory_doctor},
+                                         {"memory|purge", memory_purge},
+                                         {"memory|malloc-stats", malloc_stats},
+                                         {"monitor", monitor}};
   return bindings;
 }
 

@@ -98,7 +98,8 @@ Status Run::call(Args words, Reply& out) {
 }
 
 const char* Run::check_time() {
-  if (ctx_.engine.server().stopping() || ctx_.engine.cuts_script(ctx_, watchdog_.has_written())) return "ERR the server is shutting down";
+  if (ctx_.engine.server().stopping() || ctx_.engine.cuts_script(ctx_, watchdog_.has_written()))
+    return "ERR the server is shutting down";
   const auto now = wire::Clock::now();
   const int64_t threshold = ctx_.config.busy_reply_threshold;
   if (!busy_ && threshold > 0 && (now - started_) / 1ms >= threshold) {

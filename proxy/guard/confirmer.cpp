@@ -55,7 +55,7 @@ void Confirmer::start_lookup() {
                  [this, askers = std::move(askers)](Result<std::vector<Row>> result) {
                    trouble_.note(result);
                    const auto rows = share_rows(std::move(result), askers.size());
-answer(askers, rows);
+                   answer(askers, rows);
                    const std::lock_guard done(mutex_);
                    breaker_.end(failure_of(rows), home_.now());
                    schedule();

@@ -28,7 +28,7 @@ class Confirmer {
   void schedule();
   void start_lookup();
   static void answer(const std::vector<std::vector<Asker>>& askers,
- const std::vector<SharedRow>& rows);
+                     const std::vector<SharedRow>& rows);
 
   const RuleConfig& config_;
   Origin& origin_;

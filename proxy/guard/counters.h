@@ -24,7 +24,8 @@ enum class Counter : uint8_t {
 };
 
 inline constexpr std::array<std::string_view, 8> counter_names{
-    "reads", "misses", "waits", "nils", "rejections", "early_refreshes", "overloads", "stale_values"};
+    "reads",      "misses",          "waits",     "nils",
+    "rejections", "early_refreshes", "overloads", "stale_values"};
 
 /// A rule's counters. Each thread has its own cache line, and is its only writer.
 class Counters {

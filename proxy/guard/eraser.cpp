@@ -144,7 +144,8 @@ void Eraser::sweep_page(const std::string& cursor, const wire::Value& page) {
   for (const wire::Value& key : page.items[1].items) {
     if (hooks_.owns(key.text)) commands.push_back({"DEL", key.text});
   }
-  const auto done = [this, cursor, next = page.items[0].text](std::span<const wire::Value> replies) {
+  const auto done = [this, cursor,
+                     next = page.items[0].text](std::span<const wire::Value> replies) {
     if (!outcome_of(replies).ok()) {
       return home_.post_at(home_.now() + retry_after, [this, cursor] { sweep_from(cursor); });
     }

@@ -13,8 +13,8 @@
 namespace seawall::proxy {
 
 /// Deletes one rule's keys, now or later, and tries again until the backend has taken each delete.
-/// If too many are owed, it gives up their names and sweeps the whole rule instead. Thread-safe, and
-/// may be called under the backend's locks.
+/// If too many are owed, it gives up their names and sweeps the whole rule instead. Thread-safe,
+/// and may be called under the backend's locks.
 class Eraser {
  public:
   static constexpr size_t max_bytes = size_t{64} << 20;

@@ -60,7 +60,8 @@ void FeedFollower::visible(uint64_t serial) {
 /// A rebuild may have begun since the changes came, and listed the ids before it could see them.
 void FeedFollower::update_filter(const Pending& pending) {
   for (const RowChange& change : pending.changes) {
-    change.kind == RowChange::Kind::deleted ? filter_->set_aside(change.id) : filter_->add(change.id);
+    change.kind == RowChange::Kind::deleted ? filter_->set_aside(change.id)
+                                            : filter_->add(change.id);
   }
   if (pending.everything) {
     filter_->note_gap();

@@ -34,7 +34,11 @@ class FeedFollower final : public FeedListener {
   /// `filter` may be null.
   FeedFollower(const RuleConfig& config, Eraser& eraser, IdFilter* filter, Executor& worker,
                Hooks hooks)
-      : config_(config), eraser_(eraser), filter_(filter), worker_(worker), hooks_(std::move(hooks)) {}
+      : config_(config),
+        eraser_(eraser),
+        filter_(filter),
+        worker_(worker),
+        hooks_(std::move(hooks)) {}
 
   bool is_unseen(std::string_view key) const;
   bool is_following() const { return following_; }

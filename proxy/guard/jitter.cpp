@@ -59,7 +59,8 @@ std::optional<TtlArgument> find_ttl(TtlCommand command, std::span<const std::str
   return ttl_at(words, 2, command == TtlCommand::setex || command == TtlCommand::expire);
 }
 
-Retimed::Retimed(TtlCommand command, std::span<const std::string_view> words, const TtlArgument& argument)
+Retimed::Retimed(TtlCommand command, std::span<const std::string_view> words,
+                 const TtlArgument& argument)
     : ttl_(argument.ttl.count()), size_(words.size()) {
   const size_t position = argument.position;
   std::copy(words.begin(), words.end(), words_.begin());
