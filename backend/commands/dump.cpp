@@ -65,7 +65,8 @@ Outcome restore(Context& ctx, Arguments args, Reply& out) {
 }  // namespace
 
 Family dump_commands() {
-  static constexpr Binding bindings[] = {{"dump", dump}, {"restore", restore}};
+  static constexpr Binding bindings[] = {
+      {"dump", dump}, {"restore", restore}, {"restore-asking", restore}};
   return bindings;
 }
 

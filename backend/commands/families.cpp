@@ -49,15 +49,26 @@ Outcome run_in_session(Context& ctx, Arguments args, Reply& out) {
   return wire::session_handler(args.command())(ctx.client, args, out);
 }
 
+Outcome not_clustered(Context& /*ctx*/, Arguments /*args*/, Reply& /*out*/) {
+  return Error("ERR This instance has cluster support disabled");
+}
+
+bool needs_cluster(std::string_view name) {
+  return name.starts_with("cluster|") || name == "asking" || name == "readonly" ||
+         name == "readwrite";
+}
+
 }  // namespace
 
 std::vector<Handler> bind_handlers() {
   std::vector<Handler> handlers(wire::all_commands().size());
   for (const wire::Command& command : wire::all_commands()) {
+    if (command.name.starts_with("sentinel")) continue;
     // A container only ever runs if it is valid by itself, as COMMAND is.
     if (wire::session_handler(command) || command.subcommands > 0) {
       handlers[command.id] = run_in_session;
     }
+    if (needs_cluster(command.name)) handlers[command.id] = not_clustered;
   }
   for (const auto family : families) {
     for (const auto& [name, handler] : family()) handlers[wire::command_named(name)->id] = handler;

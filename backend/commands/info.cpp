@@ -34,7 +34,7 @@ void server_section(Context& ctx, Page& page) {
   page.add("seawall_version", wire::seawall_version());
   page.add("redis_git_sha1", "00000000");
   page.add("redis_git_dirty", 0);
-  page.add("redis_mode", "standalone");
+  page.add("redis_mode", ctx.engine.server().settings().mode.get());
   page.add("os", fmt::format("{} {} {}", system.sysname, system.release, system.machine));
   page.add("arch_bits", 8 * sizeof(void*));
   page.add("multiplexing_api", "epoll");

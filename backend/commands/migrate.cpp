@@ -1,8 +1,8 @@
 #include "backend/commands/families.h"
 #include "backend/engine/change_log.h"
 #include "backend/engine/engine.h"
+#include "backend/engine/migrations.h"
 #include "backend/persistence/entry_codec.h"
-#include "wire/net/peer.h"
 
 namespace seawall::backend {
 namespace {
@@ -41,14 +41,14 @@ struct Order {
   }
 };
 
-/// Keys on their way to another server. All writes wait meanwhile, so that none of the keys changes
-/// between being copied and being deleted; reads go on.
+/// Keys on their way to another server.
 struct Migration {
   Migration(Context& ctx, const Order& order)
       : client(ctx.client.shared_from_this()),
         db(ctx.db),
         keeps(order.keeps),
-        peer(ctx.client.loop(), order.target, order.timeout) {}
+        connection(ctx.engine.migrations().borrow(ctx.client.loop(), order.target, order.timeout)) {
+  }
 
   void note(const std::string& key, const Result<wire::Value>& answer) {
     if (answer.ok() && !answer->is_error()) return moved.push_back(key);
@@ -58,15 +58,17 @@ struct Migration {
                 : "IOERR error or timeout talking to the target instance: " + answer.message();
   }
 
-  void finish(Context ctx) const {
+  void finish(Context ctx) {
     if (!keeps && !ctx.config.is_replica()) {
       const ChangeLog::Unit together(ctx);
       for (const std::string& key : moved) {
         if (ctx.erase(key)) ctx.log_as({"DEL", key});
       }
     }
-    --ctx.engine.migrations;
+    for (const std::string& key : sent) ctx.engine.migrations().end(key);
+    ctx.engine.migrations().give_back(client->loop(), std::move(connection));
     ctx.engine.tend(ctx);
+    ctx.engine.release_paused();
     error.empty() ? client->reply().ok() : client->reply().error(error);
     client->resume();
   }
@@ -74,8 +76,9 @@ struct Migration {
   std::shared_ptr<wire::Client> client;
   uint32_t db;
   bool keeps;
-  wire::Peer peer;
+  std::unique_ptr<Migrations::Connection> connection;
   size_t unanswered = 0;
+  std::vector<std::string> sent;
   std::vector<std::string> moved;
   std::string error;
 };
@@ -84,29 +87,31 @@ Outcome migrate(Context& ctx, Arguments args, Reply& out) {
   const Order order = TRY(Order::parse(args));
   if (!ctx.can_park()) return Error("ERR MIGRATE cannot wait inside a transaction or a script");
   const auto migration = std::make_shared<Migration>(ctx, order);
+  const std::string_view restore = ctx.engine.cluster() ? "RESTORE-ASKING" : "RESTORE";
   for (const std::string_view key : order.keys) {
     const Entry* entry = ctx.find(key);
     if (!entry) continue;
     const std::string payload = rdb::dump_entry(*entry);
     const wire::NumberText ttl(
         entry->deadline() == never ? 0 : std::max<int64_t>(entry->deadline() - ctx.now, 1));
-    const std::string_view words[] = {"RESTORE", key, ttl, payload, "REPLACE"};
+    const std::string_view words[] = {restore, key, ttl, payload, "REPLACE"};
     ++migration->unanswered;
-    migration->peer.ask(Args(words, 4 + order.replaces),
-                        [migration, &engine = ctx.engine,
-                         name = std::string(key)](const Result<wire::Value>& answer) {
-                          migration->note(name, answer);
-                          if (--migration->unanswered > 0) return;
-                          engine.run_alone(*migration->client, [migration](Context& later) {
-                            migration->finish(later.in_database(migration->db));
-                          });
-                        });
+    ctx.engine.migrations().begin(migration->sent.emplace_back(key));
+    migration->connection->peer.ask(
+        Args(words, 4 + order.replaces), [migration, &engine = ctx.engine, name = std::string(key)](
+                                             const Result<wire::Value>& answer) {
+          migration->note(name, answer);
+          if (--migration->unanswered > 0) return;
+          engine.run_alone(*migration->client, [migration](Context& later) {
+            migration->finish(later.in_database(migration->db));
+          });
+        });
   }
   if (migration->unanswered == 0) {
+    ctx.engine.migrations().give_back(ctx.client.loop(), std::move(migration->connection));
     out.status("NOKEY");
     return done;
   }
-  ++ctx.engine.migrations;
   ctx.engine.tend(ctx);
   return Outcome::parked;
 }

@@ -42,10 +42,6 @@ Outcome debug(Context& ctx, Arguments args, Reply& out) {
   return done;
 }
 
-Outcome not_clustered(Context& /*ctx*/, Arguments /*args*/, Reply& /*out*/) {
-  return Error("ERR This instance has cluster support disabled");
-}
-
 Outcome list_modules(Context& /*ctx*/, Arguments /*args*/, Reply& out) {
   out.array(0);
   return done;
@@ -60,14 +56,8 @@ Outcome lolwut(Context& /*ctx*/, Arguments /*args*/, Reply& out) {
 }  // namespace
 
 Family server_commands() {
-  static constexpr Binding bindings[] = {{"time", time},
-                                         {"debug", debug},
-                                         {"cluster", not_clustered},
-                                         {"readonly", not_clustered},
-                                         {"readwrite", not_clustered},
-                                         {"asking", not_clustered},
-                                         {"module|list", list_modules},
-                                         {"lolwut", lolwut}};
+  static constexpr Binding bindings[] = {
+      {"time", time}, {"debug", debug}, {"module|list", list_modules}, {"lolwut", lolwut}};
   return bindings;
 }
 

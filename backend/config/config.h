@@ -37,6 +37,32 @@ inline bool is_host_name(std::string_view text) {
                      [](char letter) { return letter > ' ' && letter <= '~' && letter != ','; });
 }
 
+/// What clients are told to connect to, in the order of cluster-preferred-endpoint-type's names.
+enum class EndpointType : uint8_t { ip, hostname, unknown };
+
+/// The cluster-* directives.
+struct ClusterConfig {
+  bool enabled = false;
+  std::string file = "nodes.conf";
+  /// The bus's; 0 is 10,000 above the clients' port.
+  int64_t port = 0;
+  int64_t node_timeout = 15'000;
+  bool require_full_coverage = true;
+  bool allow_reads_when_down = false;
+  bool allow_shard_channels_when_down = true;
+  bool allow_replica_migration = true;
+  int64_t migration_barrier = 1;
+  bool replica_no_failover = false;
+  int64_t replica_validity_factor = 10;
+  size_t link_send_limit = 0;
+  std::string announce_ip;
+  std::string announce_hostname;
+  int64_t announce_port = 0;
+  int64_t announce_tls_port = 0;
+  int64_t announce_bus_port = 0;
+  EndpointType endpoint_type = EndpointType::ip;
+};
+
 /// What redis.conf sets. The defaults are Redis's; directives.cpp has the names.
 struct Config {
   struct OutputLimit {
@@ -61,6 +87,7 @@ struct Config {
   std::string pidfile;
   std::string logfile;
   LogLevel loglevel = LogLevel::notice;
+  std::string log_format = "text";
   std::string dir;
   int64_t threads = 0;
 
@@ -134,6 +161,8 @@ struct Config {
   int64_t repl_timeout = 60;
   int64_t min_replicas_to_write = 0;
   int64_t min_replicas_max_lag = 10;
+
+  ClusterConfig cluster;
 
   // Watching it.
   int64_t slowlog_log_slower_than = 10'000;

@@ -5,6 +5,7 @@
 #include "backend/engine/diagnostics.h"
 #include "backend/engine/eviction.h"
 #include "backend/engine/expiry.h"
+#include "backend/engine/migrations.h"
 #include "backend/engine/session.h"
 #include "backend/engine/worker.h"
 #include "backend/messaging/blocking.h"
@@ -39,10 +40,11 @@ Engine::Engine(wire::Server& server, Config config)
       diagnostics_(std::make_unique<Diagnostics>()),
       scripting_(std::make_unique<Scripting>()),
       gate_(server),
-      keyspace_(config_.databases),
+      keyspace_(config_.databases, config_.cluster.enabled),
       replication_(std::make_unique<Replication>()),
       change_log_(std::make_unique<ChangeLog>(*this)),
-      persistence_(std::make_unique<Persistence>(config_)) {
+      persistence_(std::make_unique<Persistence>(config_)),
+      migrations_(std::make_unique<Migrations>(server.threads())) {
   while (workers_.size() < server.threads()) {
     Worker& worker = *workers_.emplace_back(std::make_unique<Worker>(server, workers_.size()));
     worker.ticker.after(0s, [this, &worker] { tick(worker); });
@@ -173,6 +175,9 @@ Progress Engine::run_behind_gate(Context& ctx, const Request& request) {
 }
 
 inline Progress Engine::run(Context& ctx, const Request& request) {
+  if (screens_keys_) [[unlikely]] {
+    if (const auto progress = screen_keys(ctx, request)) return *progress;
+  }
   Reply out = ctx.client.reply();
   const bool parked = invoke(ctx, request, out).is_parked();
   if (!ctx.worker.ready_keys.empty()) [[unlikely]]

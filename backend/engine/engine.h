@@ -13,11 +13,13 @@
 
 namespace seawall::backend {
 
+class Cluster;
 class Diagnostics;
 class ChangeLog;
 class Persistence;
 class Replication;
 class Interests;
+class Migrations;
 class PubSub;
 class Tracking;
 struct LockPlan;
@@ -114,8 +116,6 @@ class Engine final : public wire::Service {
   Pause& pause() { return pause_; }
   bool sweeps_expired_keys = true;
   bool logs_changes = false;
-  /// Writes wait while a MIGRATE is under way.
-  int migrations = 0;
 
   wire::Server& server() const { return server_; }
   std::span<const std::unique_ptr<Worker>> workers() const { return workers_; }
@@ -129,6 +129,9 @@ class Engine final : public wire::Service {
   ChangeLog& change_log() { return *change_log_; }
   Persistence& persistence() { return *persistence_; }
   Replication& replication() { return *replication_; }
+  Migrations& migrations() { return *migrations_; }
+  /// Null outside a cluster.
+  Cluster* cluster() { return cluster_.get(); }
 
  private:
   Context context_for(wire::Client& client);
@@ -141,6 +144,8 @@ class Engine final : public wire::Service {
 
   // In screening.cpp: the reasons for which a request does not simply run.
   std::optional<wire::Progress> screen(Context& ctx, const wire::Request& request);
+  /// What can only be told once the request's keys are locked.
+  std::optional<wire::Progress> screen_keys(Context& ctx, const wire::Request& request);
   std::string objection(Context& ctx, const wire::Request& request);
   Status check_hindrances(uint32_t flags) const;
   wire::Progress hold_paused(Context& ctx, int64_t milliseconds);
@@ -156,6 +161,8 @@ class Engine final : public wire::Service {
   Pause pause_;
   /// A command with one of these flags may be refused or held by persistence or replication.
   uint32_t hindered_ = 0;
+  /// In a cluster, and during a MIGRATE.
+  bool screens_keys_ = false;
   KeyObserver* observer_ = nullptr;
   Relaxed<int64_t> clock_offset_;
   std::atomic<const char*> busy_error_ = nullptr;
@@ -180,6 +187,8 @@ class Engine final : public wire::Service {
   std::unique_ptr<Replication> replication_;
   std::unique_ptr<ChangeLog> change_log_;
   std::unique_ptr<Persistence> persistence_;
+  std::unique_ptr<Migrations> migrations_;
+  std::shared_ptr<Cluster> cluster_;
 };
 
 }  // namespace seawall::backend

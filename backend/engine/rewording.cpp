@@ -49,7 +49,8 @@ bool reword(Context& ctx, const wire::Request& request) {
     case command_id("expireat"):
     case command_id("pexpireat"):
     case command_id("getex"): log_deadline(ctx, args[1]); return true;
-    case command_id("restore"): log_restore(ctx, args); return true;
+    case command_id("restore"):
+    case command_id("restore-asking"): log_restore(ctx, args); return true;
     case command_id("hincrbyfloat"):
       ctx.log_field(args[1], stored(ctx, args[1])->as<Hash>(), args[2]);
       return true;

@@ -2,6 +2,7 @@
 
 #include "backend/engine/engine.h"
 #include "backend/engine/eviction.h"
+#include "backend/engine/migrations.h"
 #include "backend/engine/session.h"
 #include "backend/engine/worker.h"
 #include "backend/messaging/interests.h"
@@ -52,7 +53,7 @@ std::optional<Progress> Engine::screen(Context& ctx, const Request& request) {
       (pause_.reads_too || (flags_of(ctx, request) & (flag::write | flag::may_replicate)))) {
     return hold_paused(ctx, pause_.until - ctx.now);
   }
-  if ((migrations > 0 || persistence_->is_congested()) &&
+  if (persistence_->is_congested() &&
       flags_of(ctx, request) & (flag::write | flag::may_replicate)) {
     return hold_paused(ctx, 1);
   }
@@ -61,10 +62,22 @@ std::optional<Progress> Engine::screen(Context& ctx, const Request& request) {
   return Progress::done;
 }
 
+std::optional<Progress> Engine::screen_keys(Context& ctx, const Request& request) {
+  if (migrations_->any() && flags_of(ctx, request) & (flag::write | flag::may_replicate) &&
+      migrations_->holds(ctx, request)) {
+    return hold_paused(ctx, 1);
+  }
+  return std::nullopt;
+}
+
 std::string Engine::objection(Context& ctx, const Request& request) {
   Client& client = ctx.client;
   const wire::Command& command = *request.command;
   const bool queuing = client.activity.in_transaction() && !controls_transaction(command);
+  if (!serves(command) && command.subcommands > 0) {
+    return wire::unknown_command_error(
+        {.command = &wire::all_commands()[wire::unknown_command_id], .args = request.args});
+  }
   if (!serves(command) || (command.subcommands > 0 && request.args.size() > 1)) {
     return wire::unknown_command_error(request);
   }

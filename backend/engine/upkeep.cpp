@@ -6,6 +6,7 @@
 
 #include "backend/engine/change_log.h"
 #include "backend/engine/engine.h"
+#include "backend/engine/migrations.h"
 #include "backend/engine/worker.h"
 #include "backend/persistence/persistence.h"
 #include "backend/replication/replication.h"
@@ -53,7 +54,8 @@ void Engine::tend(Context& ctx) {
     replication_->tend(ctx);
     persistence_->tend(ctx);
   }
-  const bool writes = migrations > 0 || config_.is_replica() || config_.min_replicas_to_write > 0 ||
+  screens_keys_ = cluster_ || migrations_->any();
+  const bool writes = config_.is_replica() || config_.min_replicas_to_write > 0 ||
                       persistence_->may_hinder_writes(config_) || change_log_->file().is_failing();
   hindered_ = !replication_->check_readable(config_, 0).ok() ? UINT32_MAX
               : writes                                       ? uint32_t{flag::write}

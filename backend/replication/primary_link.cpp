@@ -138,7 +138,7 @@ void PrimaryLink::load(Context& ctx) {
   engine_.tend(ctx);
   const auto read = [this]() -> Status {
     wire::prepare_loop_thread(0);
-    incoming_ = std::make_unique<Keyspace>(config_.databases);
+    incoming_ = std::make_unique<Keyspace>(config_.databases, config_.cluster.enabled);
     const auto file = TRY(MappedFile::open(draft_->path()));
     Result<rdb::Loaded> loaded = rdb::load(file->bytes(), *incoming_, config_, rdb::Expired::keep);
     if (!loaded.ok()) incoming_.reset();

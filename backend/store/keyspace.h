@@ -21,9 +21,12 @@ class Keyspace {
   /// Other bits than a table takes for its tags and positions.
   static size_t stripe_of(uint64_t hash) { return (hash >> 8) % stripe_count; }
 
-  explicit Keyspace(uint32_t databases)
+  /// With `by_slot`, the keys of database 0 can also be found by their cluster slots.
+  explicit Keyspace(uint32_t databases, bool by_slot = false)
       : databases_(databases), tables_(std::make_unique<Table[]>(databases * stripe_count)) {
     memory::adjust(fixed_bytes());
+    for (size_t stripe = 0; by_slot && stripe < stripe_count; ++stripe)
+      tables_[stripe].index_slots();
   }
   ~Keyspace() { memory::adjust(-fixed_bytes()); }
 

@@ -1,5 +1,7 @@
 #include "backend/store/table.h"
 
+#include "backend/store/slot_index.h"
+
 namespace seawall::backend {
 namespace {
 
@@ -7,8 +9,22 @@ constexpr int buckets_a_zone_bits = 3;
 
 }  // namespace
 
+Table::Table() = default;
+
+Table::~Table() { entries_.clear(Entry::destroy); }
+
+/// Either may be null. With both, `old` may have been freed.
+[[gnu::noinline]] void Table::reindex(const Entry* old, const Entry* fresh) {
+  if (!slots_) slots_ = std::make_unique<SlotIndex>();
+  if (old) slots_->remove(old, (fresh ? fresh : old)->key());
+  if (fresh) slots_->add(fresh);
+  if (size() == 0) slots_.reset();
+}
+
 void Table::insert(Entry* entry, uint64_t hash) {
   entries_.insert(entry, hash);
+  if (indexes_slots_) [[unlikely]]
+    reindex(nullptr, entry);
   note_deadline(hash, never, entry->deadline());
   note_field_deadline(hash, entry->field_deadline());
 }
@@ -21,6 +37,8 @@ void Table::note_field_deadline(uint64_t hash, Deadline deadline) {
 
 void Table::extract(Entry* entry, uint64_t hash) {
   entries_.erase(entry, hash);
+  if (indexes_slots_) [[unlikely]]
+    reindex(entry, nullptr);
   note_deadline(hash, entry->deadline(), never);
   if (expiring_ > 0 || zones_.empty() || (had_field_deadlines_ && size() > 0)) return;
   had_field_deadlines_ = false;
@@ -38,6 +56,7 @@ Entry* Table::set_deadline(Entry* entry, uint64_t hash, Deadline deadline) {
 void Table::swap(Table& other) {
   entries_.swap(other.entries_);
   zones_.swap(other.zones_);
+  slots_.swap(other.slots_);
   std::swap(expiring_, other.expiring_);
   std::swap(earliest_, other.earliest_);
   std::swap(zone_bits_, other.zone_bits_);

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 
 #include "backend/store/entry.h"
 #include "backend/store/hash_table.h"
 #include "backend/store/memory.h"
 
 namespace seawall::backend {
+
+class SlotIndex;
 
 /// The keys of one database that fall in one stripe. It owns its entries.
 ///
@@ -16,7 +19,14 @@ namespace seawall::backend {
 /// of a byte a key, and lets a sweep skip every zone that has nothing due.
 class alignas(64) Table {
  public:
-  ~Table() { entries_.clear(Entry::destroy); }
+  Table();
+  ~Table();
+
+  /// For a cluster node, while the table is empty: it and whatever is swapped into it keep a
+  /// SlotIndex.
+  void index_slots() { indexes_slots_ = true; }
+  /// Null if there is none, or no key.
+  const SlotIndex* slots() const { return slots_.get(); }
 
   const HashTable<Entry>& entries() const { return entries_; }
   size_t size() const { return entries_.size(); }
@@ -78,20 +88,26 @@ class alignas(64) Table {
   }
   void lower_zone(uint64_t hash, Deadline deadline);
   void fit_zones();
+  void reindex(const Entry* old, const Entry* fresh);
 
   HashTable<Entry> entries_;
   size_t expiring_ = 0;
   Deadline earliest_ = never;
   int zone_bits_ = 0;
   bool had_field_deadlines_ = false;
+  bool indexes_slots_ = false;
   uint32_t next_zone_ = 0;
   memory::Vector<Deadline> zones_;
+  std::unique_ptr<SlotIndex> slots_;
 };
 
 inline Entry* Table::reshape_string(Entry* entry, uint64_t hash, size_t size, Deadline deadline) {
   note_deadline(hash, entry->deadline(), deadline);
   Entry* reshaped = entry->reshape_string(size, deadline);
-  if (reshaped != entry) entries_.replace(entry, reshaped, hash);
+  if (reshaped == entry) return entry;
+  entries_.replace(entry, reshaped, hash);
+  if (indexes_slots_) [[unlikely]]
+    reindex(entry, reshaped);
   return reshaped;
 }
 

@@ -12,6 +12,7 @@ using namespace flag;
 inline constexpr uint32_t grows = write | denyoom;
 inline constexpr uint32_t anytime = loading | stale;
 inline constexpr uint32_t control = noscript | anytime;
+inline constexpr uint32_t reshapes = admin | exclusive | stale | no_async_loading;
 inline constexpr uint32_t script = noscript | stale | skip_monitor | no_mandatory_keys | exclusive;
 
 inline constexpr Route by_key = Route::key;

@@ -29,7 +29,10 @@ std::string objection(Client& client, const Request& request) {
     const bool may_try = client.authenticated() && client.user().is_unrestricted();
     return may_try ? "" : unknown_command_error(request);
   }
-  if (!command.accepts(request.args.size())) return arity_error(command);
+  if (!command.accepts(request.args.size())) {
+    return client.server().service().serves(command) ? arity_error(command)
+                                                     : unknown_command_error(request);
+  }
   if (command.is(flag::no_auth)) return "";
   if (!client.authenticated()) return "NOAUTH Authentication required.";
   const auto denial =

@@ -42,6 +42,9 @@ struct Activity {
   Relaxed<bool> monitoring;
   Relaxed<bool> tracking;
   Relaxed<bool> never_evicted;
+  /// READONLY, and ASKING, which lasts for one command or transaction.
+  Relaxed<bool> reads_replicas;
+  Relaxed<bool> asking;
   Relaxed<Role> role;
   /// The id that its invalidations go to: 0 for its own, and -1 without tracking.
   Relaxed<int64_t> redirect = -1;

@@ -16,6 +16,7 @@ std::string flags_of(const Client& client) {
   if (activity.blocked) flags += 'b';
   if (activity.tracking) flags += 't';
   if (client.endpoints().is_unix) flags += 'U';
+  if (activity.reads_replicas) flags += 'r';
   if (activity.never_evicted) flags += 'e';
   return flags.empty() ? "N" : flags;
 }

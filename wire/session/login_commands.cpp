@@ -47,7 +47,8 @@ void describe_server(const Client& client, Reply& out) {
   out.bulk("id");
   out.integer(client.id());
   const char* const role = client.server().settings().is_replica ? "replica" : "master";
-  for (const std::string_view word : {"mode", "standalone", "role", role, "modules"}) {
+  const char* const mode = client.server().settings().mode;
+  for (const std::string_view word : {"mode", mode, "role", role, "modules"}) {
     out.bulk(word);
   }
   out.array(0);

@@ -38,6 +38,7 @@ struct Settings {
   Relaxed<bool> protected_mode = true;
   /// For HELLO to tell.
   Relaxed<bool> is_replica;
+  Relaxed<const char*> mode = "standalone";
   OutputLimit normal_output;
   OutputLimit subscriber_output{size_t{32} << 20, size_t{8} << 20, 60};
 
