@@ -2,23 +2,45 @@
 
 #include <spdlog/async_logger.h>
 #include <spdlog/details/thread_pool.h>
+#include <spdlog/pattern_formatter.h>
 #include <spdlog/sinks/basic_file_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
 #include <array>
 #include <atomic>
+#include <boost/locale/encoding_utf.hpp>
 #include <mutex>
+
+#include "wire/log_format.h"
 
 namespace seawall::log {
 namespace {
 
 constexpr size_t queued_lines = 2048;
-constexpr const char* pattern = "%Y-%m-%d %H:%M:%S.%e %l %v";
+
+class JsonMessage final : public spdlog::custom_flag_formatter {
+  void format(const spdlog::details::log_msg& line, const std::tm& /*time*/,
+              spdlog::memory_buf_t& out) override {
+    out.append(json_quoted({line.payload.data(), line.payload.size()}));
+  }
+  std::unique_ptr<custom_flag_formatter> clone() const override {
+    return std::make_unique<JsonMessage>();
+  }
+};
+
+std::unique_ptr<spdlog::formatter> formatter_for(Format format) {
+  auto formatter = std::make_unique<spdlog::pattern_formatter>();
+  formatter->add_flag<JsonMessage>('*').set_pattern(
+      format == Format::text ? "%Y-%m-%d %H:%M:%S.%e %l %v"
+                             : R"({"time":"%Y-%m-%dT%H:%M:%S.%e%z","level":"%l","message":%*})");
+  return formatter;
+}
 
 struct Output {
-  Output() { logger->set_pattern(pattern); }
+  Output() { logger->set_formatter(formatter_for(format)); }
 
   std::mutex mutex;
+  Format format = Format::text;
   std::shared_ptr<spdlog::details::thread_pool> queue;
   std::shared_ptr<spdlog::logger> logger =
       std::make_shared<spdlog::logger>("", std::make_shared<spdlog::sinks::stderr_sink_mt>());
@@ -31,10 +53,10 @@ Output& output() {
 
 void replace_logger(std::shared_ptr<spdlog::logger> logger,
                     std::shared_ptr<spdlog::details::thread_pool> queue) {
-  logger->set_pattern(pattern);
   logger->set_level(spdlog::level::trace);
   logger->flush_on(spdlog::level::trace);
   const std::lock_guard lock(output().mutex);
+  logger->set_formatter(formatter_for(output().format));
   output().logger.swap(logger);
   output().queue.swap(queue);
 }
@@ -64,6 +86,12 @@ void stop() {
 
 void set_level(Level level) { threshold = level; }
 
+void set_format(Format format) {
+  const std::lock_guard lock(output().mutex);
+  output().format = format;
+  output().logger->set_formatter(formatter_for(format));
+}
+
 void write(Level level, std::string_view line) {
   constexpr std::array levels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
                               spdlog::level::err, spdlog::level::off};
@@ -86,6 +114,19 @@ std::string quoted(std::string_view bytes, size_t limit) {
     }
   }
   return text + (bytes.size() > limit ? "\"..." : "\"");
+}
+
+std::string json_quoted(std::string_view text) {
+  std::string json = "\"";
+  for (const char letter : boost::locale::conv::utf_to_utf<char>(text.begin(), text.end())) {
+    if (letter == '"' || letter == '\\') json += '\\';
+    if (static_cast<unsigned char>(letter) < ' ') {
+      json += fmt::format("\\u{:04x}", static_cast<int>(letter));
+    } else {
+      json += letter;
+    }
+  }
+  return json + '"';
 }
 
 }  // namespace seawall::log

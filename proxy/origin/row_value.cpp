@@ -2,28 +2,17 @@
 
 #include "proxy/origin/text.h"
 #include "wire/log.h"
+#include "wire/log_format.h"
 
 namespace seawall::proxy {
 namespace {
-
-std::string json_string(std::string_view text) {
-  std::string json;
-  for (const char letter : in_quotes(text, '\\')) {
-    if (static_cast<unsigned char>(letter) < ' ') {
-      json += fmt::format("\\u{:04x}", static_cast<int>(letter));
-    } else {
-      json += letter;
-    }
-  }
-  return json;
-}
 
 std::string json_value(const Cell& cell) {
   if (cell.kind == Cell::Kind::null) return "null";
   // JSON has no number for NaN and the infinities.
   const bool is_string = cell.kind == Cell::Kind::text ||
                          (cell.kind == Cell::Kind::number && !looks_numeric(cell.text));
-  return is_string ? json_string(cell.text) : std::string(cell.text);
+  return is_string ? log::json_quoted(cell.text) : std::string(cell.text);
 }
 
 Row json_row(std::span<const Cell> values) {
@@ -33,7 +22,7 @@ Row json_row(std::span<const Cell> values) {
       return failed_row(
           fmt::format("column {} is not UTF-8, so JSON cannot hold it", log::quoted(cell.column)));
     }
-    json += fmt::format("{}{}:{}", json.empty() ? '{' : ',', json_string(cell.column),
+    json += fmt::format("{}{}:{}", json.empty() ? '{' : ',', log::json_quoted(cell.column),
                         json_value(cell));
   }
   return {.outcome = Row::Outcome::value, .text = std::move(json) + '}'};
