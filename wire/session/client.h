@@ -79,8 +79,10 @@ class Client : public std::enable_shared_from_this<Client> {
   Relaxed<uint32_t> db;
   Replies replies = Replies::on;
   Activity activity;
-  /// Its service has taken writes from it whose outcome is not known yet.
-  bool writes_under_way = false;
+  /// How many calls its service has made to another server for it, but for those that block; and
+  /// how many of the first of them have been answered.
+  uint64_t calls_made = 0;
+  uint64_t calls_answered = 0;
 
   /// Any thread may read the name and the user.
   std::string name() const;

@@ -53,10 +53,8 @@ inline Call& Pipeline::push(const wire::Command& command, Errand errand, size_t 
   call.start = bytes_start_ + bytes_.size() - size;
   call.size = size;
   call.made = lane_.loop().now();
-  if (errand.is(trait::writes)) {
-    writes_end_ = calls_.end_number();
-    if (client_) client_->writes_under_way = !errand.is(trait::borrows);
-  }
+  if (errand.is(trait::writes)) writes_end_ = calls_.end_number();
+  if (client_ && !errand.is(trait::borrows)) client_->calls_made = calls_.end_number();
   return call;
 }
 
@@ -252,7 +250,7 @@ void Pipeline::finish(uint64_t number, std::string_view reply) {
 
 void Pipeline::retire() {
   while (!calls_.empty() && calls_.front().state == Call::State::done) calls_.pop();
-  if (client_ && calls_.front_number() >= writes_end_) client_->writes_under_way = false;
+  if (client_) client_->calls_answered = calls_.front_number();
   const size_t used = calls_.empty() ? bytes_.size() : calls_.front().start - bytes_start_;
   if (calls_.empty() || (used > small_reply && 2 * used > bytes_.size())) {
     bytes_.drop_front(used);
