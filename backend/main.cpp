@@ -33,7 +33,9 @@ Status listen(wire::Server& server, const Config& config) {
   TRY(listen_on_tcp(server, config));
   if (!config.unixsocket.empty())
     return server.listen_unix(config.unixsocket, config.unixsocketperm);
-  return server.port() != 0 ? Status() : Error("the configuration gives nothing to listen on");
+  return server.port() + server.tls_port() != 0
+             ? Status()
+             : Error("the configuration gives nothing to listen on");
 }
 
 /// Goes on in a child, and returns the descriptor for `leave_terminal`. The parent waits for that
@@ -84,8 +86,8 @@ Status serve(Config config) {
     log::warning("cannot write pidfile {}: {}", pidfile, std::strerror(errno));
   }
   server.start(engine);
-  log::info("seawall-node {} on port {} with {} threads", wire::seawall_version(), server.port(),
-            server.threads());
+  log::info("seawall-node {} on port {} with {} threads", wire::seawall_version(),
+            server.port() != 0 ? server.port() : server.tls_port(), server.threads());
   log::info("Ready to accept connections");
   if (parent >= 0) leave_terminal(parent);
   while (wire::wait_for_signal() == SIGHUP || !engine.shut_down()) {

@@ -3,7 +3,7 @@ find_package(spdlog REQUIRED)
 
 seawall_library(wire)
 target_link_libraries(wire PUBLIC Boost::headers fmt::fmt Threads::Threads
-                           PRIVATE OpenSSL::Crypto spdlog::spdlog)
+                           PRIVATE OpenSSL::SSL spdlog::spdlog)
 set_source_files_properties(version.cpp PROPERTIES
                             COMPILE_DEFINITIONS SEAWALL_VERSION="${PROJECT_VERSION}")
 

@@ -72,7 +72,10 @@ std::vector<std::string_view> without_secrets(const Request& request) {
       hide_after("auth2", 2);
       break;
     case command_id("config|set"):
-      for (const auto* secret : {"requirepass", "masterauth", "masteruser"}) hide_after(secret, 1);
+      for (const auto* secret : {"requirepass", "masterauth", "masteruser", "tls-key-file-pass",
+                                 "tls-client-key-file-pass"}) {
+        hide_after(secret, 1);
+      }
       break;
     default: break;
   }

@@ -47,13 +47,26 @@ Status check_settable(const Context& ctx, const Directive& directive) {
 
 Status move_listeners(const Context& ctx, const Config& config) {
   const bool new_port = config.port != ctx.config.port;
-  if (!new_port && config.bind == ctx.config.bind) return {};
-  const std::string_view name = new_port ? "port" : "bind";
+  const bool new_tls_port = config.tls_port != ctx.config.tls_port;
+  if (!new_port && !new_tls_port && config.bind == ctx.config.bind) return {};
+  const std::string_view name = new_port ? "port" : new_tls_port ? "tls-port" : "bind";
   if (!config.is_node) return set_failed(name, "the gateway listens where its own file says");
   const Status status = listen_on_tcp(ctx.engine.server(), config);
   if (status.ok()) return {};
   std::ignore = listen_on_tcp(ctx.engine.server(), ctx.config);
   return set_failed(name, "Unable to listen on this port: " + status.message());
+}
+
+// Even a name that has not changed is read again, which is how a renewed certificate is taken up.
+Status renew_certificates(const Context& ctx, const Config& config,
+                          const std::set<const Directive*>& set) {
+  const auto about_tls = std::find_if(set.begin(), set.end(), [](const Directive* directive) {
+    return directive->name.starts_with("tls-");
+  });
+  if (about_tls == set.end()) return {};
+  const Status status = load_certificates(ctx.engine.server(), config);
+  if (status.ok()) return {};
+  return set_failed((*about_tls)->name, "Unable to update TLS configuration: " + status.message());
 }
 
 // Works on a copy, so that it sets all or nothing.
@@ -72,7 +85,11 @@ Outcome set(Context& ctx, Arguments args, Reply& out) {
     if (status.ok()) status = directive->access.set(config, args.next());
     if (!status.ok()) return set_failed(name, status.message());
   }
-  TRY(move_listeners(ctx, config));
+  TRY(renew_certificates(ctx, config, seen));
+  if (const Status moved = move_listeners(ctx, config); !moved.ok()) {
+    std::ignore = renew_certificates(ctx, ctx.config, seen);
+    return Error(moved.message());
+  }
   const Status applied = apply_changes(ctx.engine.server(), ctx.config, config);
   if (!applied.ok()) return set_failed("dir", applied.message());
   if (config.dir != ctx.config.dir) config.dir = std::filesystem::current_path();

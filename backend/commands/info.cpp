@@ -40,7 +40,8 @@ void server_section(Context& ctx, Page& page) {
   page.add("multiplexing_api", "epoll");
   page.add("process_id", getpid());
   page.add("run_id", diagnostics.run_id);
-  page.add("tcp_port", ctx.engine.server().port());
+  const wire::Server& server = ctx.engine.server();
+  page.add("tcp_port", server.port() != 0 ? server.port() : server.tls_port());
   page.add("server_time_usec", std::chrono::system_clock::now().time_since_epoch() / 1us);
   page.add("uptime_in_seconds", uptime);
   page.add("uptime_in_days", uptime / 86'400);

@@ -47,19 +47,48 @@ Status configure_server(wire::Server& server, const Config& config) {
   Config started;
   started.dir = config.dir;
   TRY(apply_changes(server, started, config));
+  TRY(load_certificates(server, config));
   return add_users(server.users(), config);
 }
 
+Status load_certificates(wire::Server& server, const Config& config) {
+  if (config.tls_port == 0 && !config.tls_replication && !config.tls_cluster) return {};
+  if (config.tls.cert.empty()) return Error("TLS needs tls-cert-file");
+  const bool verifies = config.tls.verify != wire::TlsOptions::Verify::no ||
+                        config.tls_replication || config.tls_cluster;
+  if (verifies && config.tls.ca_file.empty() && config.tls.ca_folder.empty()) {
+    return Error(
+        "tls-auth-clients, tls-replication and tls-cluster need tls-ca-cert-file or "
+        "tls-ca-cert-dir");
+  }
+  // Nodes know each other by address, so as in Redis the authority alone vouches for them.
+  wire::TlsOptions dialing = config.tls;
+  dialing.verify = wire::TlsOptions::Verify::yes;
+  dialing.verify_name = false;
+  if (!config.tls_client_cert.empty()) {
+    dialing.cert = config.tls_client_cert;
+    dialing.key = config.tls_client_key;
+    dialing.key_password = config.tls_client_key_password;
+  }
+  const auto as_server = TRY(wire::Tls::for_server(config.tls));
+  const auto as_client = TRY(wire::Tls::for_client(dialing));
+  if (config.is_node) server.accepting_tls->adopt(*as_server);
+  server.dialing_tls->adopt(*as_client);
+  return {};
+}
+
 Status listen_on_tcp(wire::Server& server, const Config& config) {
-  server.stop_listening_on_tcp();
+  server.stop_listeners(false);
   for (std::string_view address : config.bind) {
-    if (config.port == 0) break;
     const bool optional = address.starts_with('-');
     address.remove_prefix(optional);
     const std::string host(address == "*" ? "0.0.0.0" : address == "::*" ? "::" : address);
-    Status status = server.listen(host, config.port);
-    if (!status.ok() && !optional) return status;
-    if (!status.ok()) log::info("{}", status.message());
+    for (const bool with_tls : {false, true}) {
+      const int64_t port = with_tls ? config.tls_port : config.port;
+      Status status = port == 0 ? Status() : server.listen(host, port, with_tls);
+      if (!status.ok() && !optional) return status;
+      if (!status.ok()) log::info("{}", status.message());
+    }
   }
   return {};
 }

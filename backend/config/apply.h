@@ -12,7 +12,10 @@ namespace seawall::backend {
 /// Gives a server that has not started the limits and the users of `config`.
 Status configure_server(wire::Server& server, const Config& config);
 
-/// Listens on `bind` and `port`, in the place of where the server listened before.
+/// Reads the files that the tls-* directives name, if anything uses TLS. It changes all or nothing.
+Status load_certificates(wire::Server& server, const Config& config);
+
+/// Listens on `bind`, with `port` and `tls-port`, in the place of where the server listened before.
 Status listen_on_tcp(wire::Server& server, const Config& config);
 
 /// Carries out what differs between two configurations, outside of the engine.

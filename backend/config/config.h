@@ -8,6 +8,7 @@
 #include <algorithm>
 #include "backend/store/usage.h"
 #include "backend/types/limits.h"
+#include "wire/net/tls.h"
 
 namespace seawall::backend {
 
@@ -90,6 +91,16 @@ struct Config {
   std::string log_format = "text";
   std::string dir;
   int64_t threads = 0;
+
+  // TLS.
+  int64_t tls_port = 0;
+  wire::TlsOptions tls;
+  /// What it shows to other servers, if not its own certificate.
+  std::string tls_client_cert;
+  std::string tls_client_key;
+  std::string tls_client_key_password;
+  bool tls_replication = false;
+  bool tls_cluster = false;
 
   // Clients.
   bool protected_mode = true;

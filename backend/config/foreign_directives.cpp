@@ -87,25 +87,6 @@ constexpr Inert inert_directives[] = {
     {"syslog-enabled", "no"},
     {"syslog-facility", "local0"},
     {"syslog-ident", "redis"},
-    {"tls-auth-clients", "yes"},
-    {"tls-ca-cert-dir", ""},
-    {"tls-ca-cert-file", ""},
-    {"tls-cert-file", ""},
-    {"tls-ciphers", ""},
-    {"tls-ciphersuites", ""},
-    {"tls-client-cert-file", ""},
-    {"tls-client-key-file", ""},
-    {"tls-client-key-file-pass", ""},
-    {"tls-cluster", "no"},
-    {"tls-dh-params-file", ""},
-    {"tls-key-file", ""},
-    {"tls-key-file-pass", ""},
-    {"tls-prefer-server-ciphers", "no"},
-    {"tls-protocols", ""},
-    {"tls-replication", "no"},
-    {"tls-session-cache-size", "20480"},
-    {"tls-session-cache-timeout", "300"},
-    {"tls-session-caching", "yes"},
 };
 
 struct Off {
@@ -118,7 +99,6 @@ struct Off {
 /// Ignoring one of these would break a promise that the user relies on.
 constexpr Off off_directives[] = {
     {"cluster-enabled", "no", "this version does not join a cluster"},
-    {"tls-port", "0", "this version has no TLS"},
 };
 
 Directive directive_for(const Inert& inert) {

@@ -34,8 +34,11 @@ void PrimaryLink::connect() {
   if (closed()) return;
   outbound_ =
       wire::Outbound::open(loop(),
-                           {config_.primary_host, static_cast<uint16_t>(config_.primary_port),
-                            config_.masteruser, config_.masterauth},
+                           {.host = config_.primary_host,
+                            .port = static_cast<uint16_t>(config_.primary_port),
+                            .username = config_.masteruser,
+                            .password = config_.masterauth,
+                            .tls = config_.tls_replication ? server().dialing_tls : nullptr},
                            *this);
   outbound_->read_raw(true);
   for (const Handshake::Words& words : handshake_.introduction()) send(words);

@@ -37,10 +37,11 @@ void Replication::tend_link(Context& ctx) {
   }
   link_.reset();
   if (ctx.now < next_attempt_) return;
-  link_ = PrimaryLink::open(
-      ctx, {config.replica_announce_ip,
-            config.replica_announce_port != 0 ? config.replica_announce_port : config.port,
-            history_.position(), is_failing_over()});
+  link_ = PrimaryLink::open(ctx, {config.replica_announce_ip,
+                                  config.replica_announce_port != 0 ? config.replica_announce_port
+                                  : config.tls_replication && config.tls_port != 0 ? config.tls_port
+                                                                                   : config.port,
+                                  history_.position(), is_failing_over()});
 }
 
 void Replication::tend_replicas(Context& ctx) {

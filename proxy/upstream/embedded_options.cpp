@@ -13,7 +13,7 @@ namespace {
 
 constexpr auto process_directives = std::to_array<std::string_view>(
     {"aclfile", "bind", "daemonize", "include", "io-threads", "logfile", "pidfile", "port",
-     "requirepass", "supervised", "threads", "unixsocket", "unixsocketperm"});
+     "requirepass", "supervised", "threads", "tls-port", "unixsocket", "unixsocketperm"});
 
 Error unknown_directive(std::string_view name) {
   std::vector<std::string_view> names;

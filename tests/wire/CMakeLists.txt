@@ -1,1 +1,1 @@
-seawall_tests(wire wire)
+seawall_tests(wire wire support)

@@ -8,7 +8,10 @@
 
 namespace seawall::wire {
 
-/// Resolves a name and connects to it over TCP without blocking the loop. Destroying it gives up.
+/// A host that starts with this is the path of a Unix socket, and has no port.
+inline constexpr std::string_view unix_prefix = "unix:";
+
+/// Resolves a name and connects to it without blocking the loop. Destroying it gives up.
 class Dial {
  public:
   /// `done` gets the socket's descriptor, later and on `loop`. It may destroy the Dial.

@@ -16,6 +16,7 @@ struct Endpoints {
   /// The peer is on loopback or on a Unix socket.
   bool is_local = true;
   bool is_unix = false;
+  bool is_tls = false;
 };
 
 /// Accepts connections on one address until it is destroyed.

@@ -21,8 +21,10 @@ std::shared_ptr<Outbound> Outbound::open(EventLoop& loop, const Destination& des
   auto outbound = std::make_shared<Outbound>(loop, listener);
   outbound->greet(destination);
   outbound->dial_.emplace(loop, destination.host, destination.port,
-                          [self = outbound.get()](Result<int> descriptor) {
-                            self->shared_from_this()->connected(std::move(descriptor));
+                          [self = outbound.get(), tls = destination.tls,
+                           host = destination.host](Result<int> descriptor) {
+                            self->shared_from_this()->connected(std::move(descriptor), tls.get(),
+                                                                host);
                           });
   return outbound;
 }
@@ -40,18 +42,20 @@ void Outbound::greet(const Destination& destination) {
   if (destination.db != 0) say({"SELECT", std::to_string(destination.db)});
 }
 
-void Outbound::connected(Result<int> descriptor) {
+void Outbound::connected(Result<int> descriptor, const Tls* tls, const std::string& host) {
   dial_.reset();
   if (!descriptor.ok()) return break_off(descriptor.message());
-  socket_.emplace(loop_, *descriptor);
-  if (greetings_owed_ == 0) {
-    ready_ = true;
-    flush();
-  } else if (socket_->write(greeting_.view()) != greeting_.size()) {
-    return break_off("the login could not be sent");
-  }
-  greeting_ = Buffer();
+  socket_.emplace(loop_, *descriptor, tls, host);
+  ready_ = greetings_owed_ == 0;
+  ready_ ? flush() : send_greeting();
   read_more();
+}
+
+void Outbound::send_greeting() {
+  const std::optional<size_t> sent = socket_->write(greeting_.view());
+  if (!sent) return lose("the login could not be sent");
+  greeting_.drop_front(*sent);
+  if (!greeting_.empty()) socket_->await_writable(shared_from_this());
 }
 
 void Outbound::take_greeting(std::string_view reply) {
@@ -73,14 +77,14 @@ void Outbound::flush_soon() {
 
 void Outbound::on_writable() {
   loop_.refresh_time();
-  flush();
+  if (listener_) ready_ ? flush() : send_greeting();
 }
 
 void Outbound::flush() {
   flush_due_ = false;
   if (!listener_ || unsent() == 0) return;
   const std::optional<size_t> sent = socket_->write(output_.view().substr(output_start_));
-  if (!sent) return break_off("the connection was lost");
+  if (!sent) return lose("the connection was lost");
   written_ += *sent;
   output_start_ += *sent;
   compact(output_, output_start_);
@@ -93,7 +97,7 @@ void Outbound::on_read(Socket::Read result, size_t bytes) {
   reading_ = false;
   if (!listener_) return;
   loop_.refresh_time();
-  if (result != Socket::Read::data) return break_off("the server closed the connection");
+  if (result != Socket::Read::data) return lose("the server closed the connection");
   if (bytes >= read_size_ && read_size_ < largest_read) read_size_ *= 2;
   input_.commit(bytes);
   received_ += bytes;
@@ -138,6 +142,11 @@ void Outbound::close() {
   ready_ = false;
   dial_.reset();
   if (socket_) socket_->close();
+}
+
+void Outbound::lose(std::string_view reason) {
+  const std::string failure = socket_->tls_failure();
+  break_off(failure.empty() ? reason : failure);
 }
 
 void Outbound::break_off(std::string_view reason) {

@@ -21,6 +21,8 @@ struct Destination {
   std::string password;
   Protocol protocol = Protocol::resp2;
   uint32_t db = 0;
+  /// Null for a plain connection.
+  std::shared_ptr<const Tls> tls;
 };
 
 /// A connection to a RESP server: connects, logs in, pipelines requests and frames the replies.
@@ -76,12 +78,14 @@ class Outbound final : public Socket::Observer, public std::enable_shared_from_t
   void on_writable() override;
 
   void greet(const Destination& destination);
-  void connected(Result<int> descriptor);
+  void connected(Result<int> descriptor, const Tls* tls, const std::string& host);
+  void send_greeting();
   void take_greeting(std::string_view reply);
   void deliver();
   void read_more();
   void flush_soon();
   void flush();
+  void lose(std::string_view reason);
   void break_off(std::string_view reason);
 
   EventLoop& loop_;

@@ -6,6 +6,8 @@
 #include <boost/asio/generic/stream_protocol.hpp>
 #include <boost/asio/io_context.hpp>
 
+#include "wire/net/tls_stream.h"
+
 namespace seawall::wire {
 
 namespace asio = boost::asio;
@@ -28,17 +30,25 @@ struct Socket::Stream
   using basic_stream_socket::basic_stream_socket;
 };
 
-Socket::Socket(EventLoop& loop, int descriptor)
-    : stream_(std::make_unique<Stream>(loop.context())), descriptor_(descriptor) {
+Socket::Socket(EventLoop& loop, int descriptor, const Tls* tls, const std::string& host)
+    : descriptor_(descriptor) {
+  if (tls) {
+    secure_ = std::make_shared<TlsStream>(loop, descriptor, *tls, host);
+    return;
+  }
+  stream_ = std::make_unique<Stream>(loop.context());
   error_code failure;
   stream_->assign({AF_UNSPEC, 0}, descriptor, failure);
   // The first read then fails, which closes the connection in the usual way.
   if (failure) ::close(descriptor);
 }
 
-Socket::~Socket() = default;
+Socket::~Socket() {
+  if (secure_) secure_->close();
+}
 
 void Socket::read(std::span<char> into, std::shared_ptr<Observer> observer) {
+  if (secure_) return secure_->read(into, std::move(observer));
   stream_->async_read_some(asio::buffer(into.data(), into.size()),
                            [observer = std::move(observer)](const error_code& error, size_t bytes) {
                              observer->on_read(!error                      ? Read::data
@@ -51,10 +61,12 @@ void Socket::read(std::span<char> into, std::shared_ptr<Observer> observer) {
 }
 
 std::optional<size_t> Socket::write(std::string_view bytes) {
+  if (secure_) return secure_->write({&bytes, 1});
   return taken(::send(stream_->native_handle(), bytes.data(), bytes.size(), send_flags));
 }
 
 std::optional<size_t> Socket::write(std::span<const std::string_view> pieces) {
+  if (secure_) return secure_->write(pieces);
   if (pieces.size() == 1) return write(pieces.front());
   std::array<iovec, max_pieces> vectors;
   std::transform(pieces.begin(), pieces.end(), vectors.begin(), [](std::string_view piece) {
@@ -65,19 +77,28 @@ std::optional<size_t> Socket::write(std::span<const std::string_view> pieces) {
 }
 
 void Socket::await_writable(std::shared_ptr<Observer> observer) {
+  if (secure_) return secure_->await_writable(std::move(observer));
   stream_->async_wait(Stream::wait_write, [observer = std::move(observer)](const error_code&) {
     observer->on_writable();
   });
 }
 
 void Socket::interrupt() {
+  if (secure_) return secure_->interrupt();
   error_code ignored;
   stream_->cancel(ignored);
 }
 
 void Socket::close() {
+  if (secure_) return secure_->close();
   error_code ignored;
   stream_->close(ignored);
 }
+
+std::string Socket::tls_failure() const {
+  return secure_ && !secure_->failure().empty() ? "TLS has failed: " + secure_->failure() : "";
+}
+
+bool Socket::holds_buffers() const { return secure_ && secure_->holds_buffers(); }
 
 }  // namespace seawall::wire

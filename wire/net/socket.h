@@ -10,6 +10,9 @@
 
 namespace seawall::wire {
 
+class Tls;
+class TlsStream;
+
 /// A connected TCP or Unix socket on one loop. At most one read and one wait are under way.
 class Socket {
  public:
@@ -24,25 +27,34 @@ class Socket {
     virtual void on_writable() = 0;
   };
 
-  /// Takes over `descriptor`.
-  Socket(EventLoop& loop, int descriptor);
+  /// Takes over `descriptor`. With `tls`, all goes through that: the handshake advances while a
+  /// read is under way, and `write` takes nothing until it is done. A client names the `host` that
+  /// it has dialled.
+  Socket(EventLoop& loop, int descriptor, const Tls* tls = nullptr, const std::string& host = {});
   ~Socket();
 
   void read(std::span<char> into, std::shared_ptr<Observer> observer);
-  /// How many bytes the kernel took, which may be none; empty if the peer is gone.
+  /// How many bytes were taken, which may be none; empty if the peer is gone. What was not taken
+  /// must be offered first the next time.
   std::optional<size_t> write(std::string_view bytes);
   static constexpr size_t max_pieces = 64;
   std::optional<size_t> write(std::span<const std::string_view> pieces);
   void await_writable(std::shared_ptr<Observer> observer);
-  /// Ends the read and the wait that are under way.
+  /// Ends the read and the wait that are under way, and gives back the buffers of TLS.
   void interrupt();
   void close();
 
   int descriptor() const { return descriptor_; }
+  /// Why TLS has failed; empty if it has not.
+  std::string tls_failure() const;
+  /// Whether `interrupt` has memory to give back.
+  bool holds_buffers() const;
 
  private:
   struct Stream;
   std::unique_ptr<Stream> stream_;
+  /// Takes the place of `stream_`.
+  std::shared_ptr<TlsStream> secure_;
   int descriptor_;
 };
 

@@ -23,7 +23,8 @@ Connection::Connection(Server& server, Server::Lane& lane, int descriptor, Endpo
     : Client(server, lane.loop, std::move(endpoints)),
       lane_(lane),
       service_(server.service()),
-      socket_(lane.loop, descriptor),
+      socket_(lane.loop, descriptor,
+              this->endpoints().is_tls ? server.accepting_tls.get() : nullptr),
       wanted_input_capacity_(smallest_input) {}
 
 void Connection::start() {
@@ -34,7 +35,7 @@ void Connection::start() {
 
 void Connection::on_read(Socket::Read result, size_t bytes) {
   reading_ = false;
-  if (result == Socket::Read::failed) return close({});
+  if (result == Socket::Read::failed) return close(socket_.tls_failure());
   if (result == Socket::Read::end) input_ended_ = true;
   if (bytes > 0) {
     input_.commit(bytes);
@@ -270,9 +271,9 @@ void Connection::sweep() {
   if (timeout.count() > 0 && idle > timeout && !waits) return close({});
   check_output_limit();
   const size_t needed = std::max({std::exchange(input_peak_, 0), backlog().size(), smallest_input});
-  if (idle > std::chrono::seconds(1) || output_.tail().capacity() > 4 * output_block)
-    output_.trim();
-  if (input_.capacity() > 4 * needed && starved_) {
+  const bool is_idle = idle > std::chrono::seconds(1);
+  if (is_idle || output_.tail().capacity() > 4 * output_block) output_.trim();
+  if ((input_.capacity() > 4 * needed || (is_idle && socket_.holds_buffers())) && starved_) {
     wanted_input_capacity_ = std::bit_ceil(needed + 1);
     socket_.interrupt();
   }

@@ -81,23 +81,28 @@ void Server::reset_traffic() {
   at_reset_ = traffic();
 }
 
-Listener::Accept Server::acceptor() {
-  return [this](int descriptor, Endpoints endpoints) { accept(descriptor, std::move(endpoints)); };
+Listener::Accept Server::acceptor(bool with_tls) {
+  return [this, with_tls](int descriptor, Endpoints endpoints) {
+    endpoints.is_tls = with_tls;
+    accept(descriptor, std::move(endpoints));
+  };
 }
 
-Status Server::listen(const std::string& host, uint16_t port) {
+Status Server::listen(const std::string& host, uint16_t port, bool with_tls) {
   EventLoop& home = EventLoop::current() ? *EventLoop::current() : loop(0);
-  add(TRY(Listener::on_tcp(home, host, port, settings_.tcp_backlog, acceptor())));
+  auto listener =
+      TRY(Listener::on_tcp(home, host, port, settings_.tcp_backlog, acceptor(with_tls)));
+  (with_tls ? tls_port_ : port_) = listener->port();
+  add(std::move(listener));
   return {};
 }
 
 Status Server::listen_unix(const std::string& path, unsigned mode) {
-  add(TRY(Listener::on_unix(loop(0), path, mode, settings_.tcp_backlog, acceptor())));
+  add(TRY(Listener::on_unix(loop(0), path, mode, settings_.tcp_backlog, acceptor(false))));
   return {};
 }
 
 void Server::add(std::unique_ptr<Listener> listener) {
-  if (listener->port() != 0) port_ = listener->port();
   const std::lock_guard lock(listeners_mutex_);
   listeners_.push_back(std::move(listener));
 }
@@ -112,6 +117,7 @@ void Server::stop_listeners(bool unix_too) {
   }
   std::erase(listeners_, nullptr);
   port_ = 0;
+  tls_port_ = 0;
 }
 
 void Server::evict_clients() {
@@ -137,7 +143,8 @@ void Server::accept(int descriptor, Endpoints endpoints) {
       !endpoints.is_local && settings_.protected_mode && users_.default_user()->is_open();
   if (exposed || connected() >= settings_.max_clients) {
     const std::string_view refusal = exposed ? protected_mode : too_many_clients;
-    ::send(descriptor, refusal.data(), refusal.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (!endpoints.is_tls)
+      ::send(descriptor, refusal.data(), refusal.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
     ::close(descriptor);
     ++refused_;
     return;

@@ -7,6 +7,7 @@
 
 #include "wire/acl/users.h"
 #include "wire/net/listener.h"
+#include "wire/net/tls.h"
 #include "wire/session/client_list.h"
 #include "wire/session/service.h"
 #include "wire/session/settings.h"
@@ -43,10 +44,14 @@ class Server {
   void reset_traffic();
 
   /// Before `start`, or from one loop at a time. Port 0 picks a free one, which `port` then tells.
-  Status listen(const std::string& host, uint16_t port);
+  Status listen(const std::string& host, uint16_t port, bool with_tls = false);
   Status listen_unix(const std::string& path, unsigned mode);
-  void stop_listening_on_tcp() { stop_listeners(false); }
+  void stop_listeners(bool unix_too);
   uint16_t port() const { return port_; }
+  uint16_t tls_port() const { return tls_port_; }
+  /// What its TLS listeners show, and what the program shows to the servers that it connects to.
+  const std::shared_ptr<Tls> accepting_tls = std::make_shared<Tls>();
+  const std::shared_ptr<Tls> dialing_tls = std::make_shared<Tls>();
 
   void start(Service& service);
   /// Closes the listeners and every client, and waits for the threads to end.
@@ -58,9 +63,8 @@ class Server {
   friend class Connection;
   class Lane;
 
-  Listener::Accept acceptor();
+  Listener::Accept acceptor(bool with_tls);
   void add(std::unique_ptr<Listener> listener);
-  void stop_listeners(bool unix_too);
   void evict_clients();
   void accept(int descriptor, Endpoints endpoints);
 
@@ -73,6 +77,7 @@ class Server {
   std::vector<std::unique_ptr<Listener>> listeners_;
   Service* service_ = nullptr;
   Relaxed<uint16_t> port_;
+  Relaxed<uint16_t> tls_port_;
   std::atomic<bool> stopping_ = false;
   std::atomic<uint64_t> accepted_ = 0;
   std::atomic<uint64_t> refused_ = 0;

@@ -86,7 +86,8 @@ std::string present_info(const Client& client, Args words, std::string_view repl
       {"cluster_enabled", "0"},
       {"role", "master"},
       {"connected_slaves", "0"},
-      {"tcp_port", std::to_string(client.server().port())},
+      {"tcp_port", std::to_string(client.endpoints().is_tls ? client.server().tls_port()
+                                                            : client.server().port())},
       {"connected_clients", std::to_string(client.server().connected())}};
   std::string text;
   const auto begin_section = [&text] { text += text.empty() ? "" : "\r\n"; };
