@@ -153,6 +153,7 @@ inline constexpr auto control_rows = std::to_array<Command>({
     {"seawall|help", 2, admin | control | no_multi, 0, local},
     {"seawall|hotkeys", -2, admin | control | no_multi, 0, local},
     {"seawall|rebuild", 3, admin | control | no_multi, 0, local},
+    {"seawall|reload", 2, admin | control | no_multi, 0, local},
     {"seawall|stats", 2, admin | control | no_multi, 0, local},
     {"seawall|warm", 3, admin | control | no_multi, 0, local},
     {"shutdown", -1, admin | control | no_multi | allow_busy, 0, by_key},
