@@ -114,10 +114,10 @@ Status Gateway::listen() {
 
   std::promise<Status> listening;
   server_.loop(0).post(
-      [&] { listening.set_value(server_.listen(config_.listen.host, config_.listen.port)); });
+      [&] { listening.set_value(server_.listen(config_.listen[0].host, config_.listen[0].port)); });
   TRY(listening.get_future().get());
   log::info("Seawall {} listens on {} (threads: {}, rules: {})", wire::seawall_version(),
-            config_.listen.text(), server_.threads(), config_.rules.size());
+            config_.listen[0].text(), server_.threads(), config_.rules.size());
   await_readiness(began + ready_within);
   return {};
 }

@@ -38,18 +38,34 @@ void read_login(const Section& section, const std::string& prefix, std::string& 
   if (section.has(prefix + "username")) section.require(prefix + "password");
 }
 
+std::optional<BackendTls> read_tls(const Section& section) {
+  if (!section.has_table("tls")) {
+    return section.flag("tls").value_or(false) ? std::optional(BackendTls()) : std::nullopt;
+  }
+  const Section tls = *section.section("tls");
+  tls.allow({"ca", "cert", "key", "server_name", "verify"});
+  if (tls.has("cert")) tls.require("key");
+  if (tls.has("key")) tls.require("cert");
+  return BackendTls{tls.file("ca").value_or(""), tls.file("cert").value_or(""),
+                    tls.file("key").value_or(""), tls.filled_text("server_name").value_or(""),
+                    tls.flag("verify").value_or(true)};
+}
+
 void read_remote(const Section& section, Config& config) {
   BackendConfig& backend = config.backend;
   refuse_any(section, {"options"}, "only the embedded backend takes options");
   section.require("nodes");
-  const size_t earlier_mistakes = section.mistakes();
+  backend.tls = read_tls(section);
   for (const std::string& node : section.texts("nodes")) {
-    const auto address = section.accept("nodes", parse_address(node));
-    if (address == config.listen) section.refuse("nodes", "has the gateway's own address");
-    if (address) backend.nodes.push_back(*address);
-  }
-  if (section.has("nodes") && backend.nodes.empty() && section.mistakes() == earlier_mistakes) {
-    section.refuse("nodes", "needs at least one address");
+    auto address = section.accept("nodes", parse_address(node, {config.folder, true}));
+    if (!address) continue;
+    if (config.listens_on(*address)) section.refuse("nodes", "has the gateway's own address");
+    if (address->is_unix() && backend.kind == Kind::cluster) {
+      section.refuse("nodes", "a cluster's nodes are reached over TCP");
+    }
+    // A certificate is checked against the name as it was written.
+    if (backend.tls && node.starts_with("localhost:")) address->host = "localhost";
+    backend.nodes.push_back(*address);
   }
   read_login(section, "", backend.username, backend.password);
   if (backend.kind != Kind::sentinel) return;

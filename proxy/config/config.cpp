@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "proxy/config/backend_reader.h"
+#include "proxy/config/gateway_reader.h"
 #include "proxy/config/rule_reader.h"
 #include "proxy/config/section.h"
 
@@ -11,37 +12,6 @@ namespace seawall::proxy {
 namespace {
 
 constexpr size_t max_file_bytes = size_t{16} << 20;
-constexpr int64_t max_threads = 256;
-
-void check_exposure(const Section& section, const Address& address, bool has_password) {
-  if (address.is_loopback() || has_password) return;
-  section.refuse(
-      "listen",
-      fmt::format("{} is not a loopback address, so gateway.password is required", address.host));
-}
-
-void read_gateway(const Section& gateway, Config& config) {
-  gateway.allow({"listen", "threads", "password"}, {"aclfile"});
-  config.threads = gateway.integer("threads", 0, max_threads).value_or(0);
-  config.password = gateway.filled_text("password").value_or("");
-  if (const auto listen = gateway.text("listen")) {
-    config.listen = gateway.accept("listen", parse_address(*listen)).value_or(config.listen);
-  }
-  check_exposure(gateway, config.listen, gateway.has("password"));
-}
-
-void read_admin(const Section& admin, Config& config) {
-  admin.allow({"listen"});
-  const auto listen = admin.text("listen");
-  if (!listen) return;
-  config.admin = listen == "off" ? std::nullopt : admin.accept("listen", parse_address(*listen));
-  if (!config.admin) return;
-  config.admin_required = true;
-  check_exposure(admin, *config.admin, !config.password.empty());
-  if (config.admin->text() == config.listen.text()) {
-    admin.refuse("listen", "is also the gateway's address");
-  }
-}
 
 OriginOptions read_origin(const Section& section, std::string name, const Config& config) {
   section.allow({"url", "max_queries", "timeout"});
@@ -60,9 +30,10 @@ OriginOptions read_origin(const Section& section, std::string name, const Config
 
 Config read_config(const Section& root, std::filesystem::path folder) {
   Config config{.folder = std::move(folder)};
-  root.allow({"gateway", "admin", "backend", "origin", "rule"});
+  root.allow({"gateway", "admin", "log", "backend", "origin", "rule"});
   if (const auto gateway = root.section("gateway")) read_gateway(*gateway, config);
   if (const auto admin = root.section("admin")) read_admin(*admin, config);
+  if (const auto log = root.section("log")) read_log(*log, config);
   if (const auto backend = root.section("backend")) read_backend(*backend, config);
   if (const auto origins = root.section("origin")) {
     for (const std::string& name : origins->keys()) {
@@ -95,6 +66,7 @@ Result<Config> parse_config(std::string_view text, const std::filesystem::path& 
   Source source{file};
   Config config = read_config(Section(source, table, ""), source.folder());
   TRY(source.verdict());
+  config.file = std::filesystem::absolute(file);
   return config;
 }
 

@@ -121,8 +121,12 @@ std::string explain(const Config& config, int db, std::string_view key) {
   }
   const std::string heading = fmt::format("{} is under rule {} ({})", log::quoted(key),
                                           log::quoted(rule->match.text()), rule->place);
-  if (!rule->enabled) return heading + ", which is off: it gets exactly Redis's behaviour.\n";
-  return heading + "\n" + miss_lines(*rule, key) + value_lines(*rule) + change_lines(*rule);
+  if (rule->mode == Mode::off)
+    return heading + ", which is off: it gets exactly Redis's behaviour.\n";
+  const std::string_view caveat =
+      rule->is_on() ? "" : ", which is in shadow mode and only counts. If it were on:";
+  return fmt::format("{}{}\n", heading, caveat) + miss_lines(*rule, key) + value_lines(*rule) +
+         change_lines(*rule);
 }
 
 }  // namespace seawall::proxy

@@ -31,6 +31,7 @@ class IdCheck {
   }
   /// What an id must be, to follow "is not".
   std::string describe() const;
+  bool operator==(const IdCheck& other) const { return describe() == other.describe(); }
 
  private:
   Form form_;

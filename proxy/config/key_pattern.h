@@ -28,6 +28,8 @@ class KeyPattern {
   bool spells_keys() const { return has_id() && !has_choices_; }
   std::string key_of(std::string_view id) const { return prefix_ + std::string(id) + suffix_; }
 
+  bool operator==(const KeyPattern&) const = default;
+
  private:
   std::string glob_;
   std::string prefix_;

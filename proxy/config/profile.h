@@ -28,6 +28,8 @@ struct Profile {
   SecondRead second_read = SecondRead::ordinary;
   /// Keys that end with this are its locks.
   std::string_view lock_suffix;
+
+  bool operator==(const Profile&) const = default;
 };
 
 std::span<const Profile> profiles();

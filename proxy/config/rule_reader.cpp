@@ -139,7 +139,8 @@ RuleConfig read_rule(const Section& section, const std::vector<OriginOptions>& o
   rule.profile = read_profile(section);
   rule.match = KeyPattern(section.filled_text("match").value_or("*"), rule.profile.lock_suffix);
   rule.db = static_cast<int>(section.integer("db", 0, INT32_MAX).value_or(rule.db));
-  rule.enabled = section.choice("mode", {"on", "off"}, {"shadow"}) != "off";
+  const auto mode = section.choice("mode", {"on", "shadow", "off"});
+  rule.mode = mode == "off" ? Mode::off : mode == "shadow" ? Mode::shadow : Mode::on;
   rule.jitter = section.number("jitter", 0, 1).value_or(rule.profile.jitter);
   rule.refresh_early =
       section.flag("refresh_early").value_or(rule.profile.refresh_early || section.has("load"));

@@ -62,16 +62,11 @@ Status Source::verdict() const {
   return fail("{}", fmt::join(lines, "\n"));
 }
 
-void Section::allow(Names known, Names planned) const {
-  std::vector<std::string_view> names(known);
-  names.insert(names.end(), planned);
+void Section::allow(Names known) const {
+  const std::vector<std::string_view> names(known);
   for (const std::string& key : keys()) {
-    if (is_among(key, planned)) {
-      refuse_as_planned(key, "this key");
-    } else if (!is_among(key, known)) {
-      refuse(key,
-             fmt::format(R"(unknown key; the nearest valid one is "{}")", nearest(key, names)));
-    }
+    if (is_among(key, known)) continue;
+    refuse(key, fmt::format(R"(unknown key; the nearest valid one is "{}")", nearest(key, names)));
   }
 }
 
@@ -81,10 +76,6 @@ void Section::require(std::string_view key) const {
 
 void Section::refuse(std::string_view key, std::string_view cause) const {
   source_->mistakes_by_line.emplace(line(key), fmt::format("{}: {}", full_name(key), cause));
-}
-
-void Section::refuse_as_planned(std::string_view key, std::string_view what) const {
-  refuse(key, fmt::format("{} is not supported: its feature is not built yet", what));
 }
 
 std::vector<std::string> Section::keys() const {
@@ -128,26 +119,26 @@ std::optional<std::string> Section::filled_text(std::string_view key) const {
 }
 
 std::vector<std::string> Section::texts(std::string_view key) const {
-  const toml::array* array = (*table_)[key].as_array();
-  const bool fits = array && (array->empty() || array->is_homogeneous<std::string>());
   std::vector<std::string> values;
-  if (!find(key, fits, "an array of strings")) return values;
-  for (const toml::node& item : *array) {
+  const auto take = [&](const toml::node& item) {
     const auto value = accept(key, expand_environment(item.as_string()->get()));
     if (value) values.push_back(*value);
-  }
+  };
+  const toml::array* array = (*table_)[key].as_array();
+  const bool fits =
+      array ? array->empty() || array->is_homogeneous<std::string>() : (*table_)[key].is_string();
+  const toml::node* node = find(key, fits, "a string or an array of strings");
+  if (!node) return values;
+  if (array && array->empty()) refuse(key, "needs at least one entry");
+  array ? void(std::for_each(array->begin(), array->end(), take)) : take(*node);
   return values;
 }
 
-std::optional<std::string> Section::choice(std::string_view key, Names known, Names planned) const {
+std::optional<std::string> Section::choice(std::string_view key, Names known) const {
   auto value = text(key);
   if (!value || is_among(*value, known)) return value;
-  if (is_among(*value, planned)) {
-    refuse_as_planned(key, log::quoted(*value));
-  } else {
-    refuse(key, fmt::format(R"({} is not one of "{}")", log::quoted(*value),
-                            fmt::join(known, R"(", ")")));
-  }
+  refuse(key,
+         fmt::format(R"({} is not one of "{}")", log::quoted(*value), fmt::join(known, R"(", ")")));
   return std::nullopt;
 }
 

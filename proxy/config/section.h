@@ -35,12 +35,11 @@ class Section {
   Section(Source& source, const toml::table& table, std::string name)
       : source_(&source), table_(&table), name_(std::move(name)) {}
 
-  /// Refuses every key but the `known` ones; the `planned` ones as not built yet.
-  void allow(Names known, Names planned = {}) const;
+  /// Refuses every key but the `known` ones.
+  void allow(Names known) const;
   void require(std::string_view key) const;
   /// Notes a mistake at `key`, or at the table itself if it has no such key.
   void refuse(std::string_view key, std::string_view cause) const;
-  void refuse_as_planned(std::string_view key, std::string_view what) const;
   size_t mistakes() const { return source_->mistakes_by_line.size(); }
 
   bool has(std::string_view key) const { return table_->contains(key); }
@@ -54,9 +53,9 @@ class Section {
   std::optional<std::string> text(std::string_view key) const;
   /// As `text`, but never empty.
   std::optional<std::string> filled_text(std::string_view key) const;
-  /// An array of strings, each as `text` gives it.
+  /// One string, or an array of at least one, each as `text` gives it.
   std::vector<std::string> texts(std::string_view key) const;
-  std::optional<std::string> choice(std::string_view key, Names known, Names planned = {}) const;
+  std::optional<std::string> choice(std::string_view key, Names known) const;
   std::optional<bool> flag(std::string_view key) const;
   std::optional<int64_t> integer(std::string_view key, int64_t least, int64_t most) const;
   std::optional<double> number(std::string_view key, double least, double most) const;

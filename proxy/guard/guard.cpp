@@ -26,7 +26,7 @@ Guard::Guard(const Config& config, const Origins& origins, Cache& cache,
       context.origin = origins.at(origin.name).get();
       context.max_queries = origin.max_queries;
     }
-    rules_.push_back(rule.enabled ? std::make_unique<Rule>(rule, context) : nullptr);
+    rules_.push_back(rule.is_on() ? std::make_unique<Rule>(rule, context) : nullptr);
   }
 }
 

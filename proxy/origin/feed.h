@@ -15,6 +15,8 @@ struct FeedOptions {
   std::string id;           ///< The id column.
   std::string publication;  ///< PostgreSQL only, and required there.
   std::string slot;         ///< PostgreSQL only: a durable slot. Empty for a temporary one.
+
+  bool operator==(const FeedOptions&) const = default;
 };
 
 struct RowChange {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "proxy/origin/id_type.h"
+#include "proxy/origin/latencies.h"
 #include "wire/result.h"
 
 namespace seawall::proxy {
@@ -21,6 +22,9 @@ struct OriginOptions {
   size_t max_queries = 8;
   std::chrono::milliseconds timeout{2000};
   size_t max_queued = 4096;  ///< Calls that may wait for a free connection.
+  std::filesystem::path ca;  ///< Who may sign its certificate; empty for the system's authorities.
+
+  bool operator==(const OriginOptions&) const = default;
 };
 
 /// The most ids that one look-up or load takes.
@@ -56,6 +60,8 @@ struct RowsInfo {
 struct OriginLoad {
   uint64_t queries = 0;
   size_t peak_queries = 0;  ///< The most that ran at once.
+  uint64_t failures = 0;
+  Latencies latency;
 };
 
 /// A database behind the cache. `rows` is a rule's query, whose first column is the id.

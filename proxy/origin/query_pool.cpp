@@ -16,15 +16,18 @@ OriginLoad QueryPool::load_so_far() const {
   return load_;
 }
 
-void QueryPool::count_start() {
+Deadline::Clock::time_point QueryPool::count_start() {
   const std::lock_guard lock(load_mutex_);
   ++load_.queries;
   load_.peak_queries = std::max(load_.peak_queries, ++running_);
+  return Deadline::Clock::now();
 }
 
-void QueryPool::count_end() {
+void QueryPool::count_end(Deadline::Clock::time_point began, bool succeeded) {
   const std::lock_guard lock(load_mutex_);
   --running_;
+  load_.failures += !succeeded;
+  load_.latency.add(Deadline::Clock::now() - began);
 }
 
 }  // namespace seawall::proxy

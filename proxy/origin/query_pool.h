@@ -25,9 +25,9 @@ class QueryPool {
     auto run = [this, finish, limit, operation = std::move(operation)](
                    size_t worker, const std::stop_token& stop) {
       Deadline deadline(limit, stop);
-      count_start();
+      const auto began = count_start();
       Result<T> result = operation(worker, deadline);
-      count_end();
+      count_end(began, result.ok());
       finish(std::move(result));
     };
     workers_.submit({std::move(run), finish});
@@ -37,8 +37,8 @@ class QueryPool {
   OriginLoad load_so_far() const;
 
  private:
-  void count_start();
-  void count_end();
+  Deadline::Clock::time_point count_start();
+  void count_end(Deadline::Clock::time_point began, bool succeeded);
 
   const std::string name_;
   mutable std::mutex load_mutex_;

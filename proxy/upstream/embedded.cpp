@@ -3,6 +3,7 @@
 #include "backend/config/apply.h"
 #include "backend/engine/change_log.h"
 #include "backend/engine/engine.h"
+#include "backend/store/memory.h"
 #include "proxy/guard/replies.h"
 #include "proxy/upstream/embedded_options.h"
 #include "wire/value.h"
@@ -14,6 +15,8 @@ using backend::Context;
 using wire::Client;
 using wire::Progress;
 using wire::Request;
+
+constexpr Millis sample_period{250};
 
 /// A reply that the engine has just written to a client's output, from `mark` on.
 class WrittenReply final : public ReplySlot {
@@ -40,15 +43,21 @@ class WrittenReply final : public ReplySlot {
 class Embedded final : public Upstream, public backend::KeyObserver {
  public:
   Embedded(wire::Server& server, backend::Config config, std::function<std::string()> info)
-      : engine_(server, std::move(config)), threads_(server.threads()) {
+      : engine_(server, std::move(config)), threads_(server.threads()), sampler_(server.loop(0)) {
     engine_.extra_info = std::move(info);
     for (size_t index = 0; index < threads_.size(); ++index) {
       threads_[index].own_client = std::make_shared<Client>(server, server.loop(index));
     }
+    sampler_.every(sample_period, [this] { sample_latency(); });
   }
 
   Status load() { return engine_.load(); }
   bool shut_down() override { return engine_.shut_down(); }
+
+  BackendHealth health() const override {
+    const std::lock_guard lock(health_mutex_);
+    return health_;
+  }
 
   bool serves(const wire::Command& command) const override { return engine_.serves(command); }
   void prepare(Client& client, std::span<Request> requests) override {
@@ -194,6 +203,22 @@ class Embedded final : public Upstream, public backend::KeyObserver {
     std::shared_ptr<Client> own_client;
   };
 
+  /// Times what a request would wait for: a turn on its thread, and the gate.
+  void sample_latency() {
+    if (std::exchange(sampling_, true)) return;
+    Client& client = *threads_[0].own_client;
+    client.loop().post([this, &client, began = wire::Clock::now()] {
+      engine_.run_shared(client, [this, began](Context& /*ctx*/) {
+        const std::chrono::duration<double> waited = wire::Clock::now() - began;
+        sampling_ = false;
+        const std::lock_guard lock(health_mutex_);
+        health_.latency.add(waited);
+        health_.nodes[0].latency_seconds = waited.count();
+        health_.store_bytes = backend::memory::used();
+      });
+    });
+  }
+
   void review(Client& client, const Read& read, size_t mark) {
     Thread& thread = threads_[client.loop().index()];
     WrittenReply reply(client, mark);
@@ -284,6 +309,10 @@ class Embedded final : public Upstream, public backend::KeyObserver {
   backend::Engine engine_;
   std::vector<Thread> threads_;
   UpstreamObserver* observer_ = nullptr;
+  wire::Timer sampler_;
+  bool sampling_ = false;
+  mutable std::mutex health_mutex_;
+  BackendHealth health_{.nodes = {{.address = "embedded", .up = true}}, .store_bytes = 0};
 };
 
 }  // namespace

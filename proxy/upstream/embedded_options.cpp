@@ -49,8 +49,10 @@ Result<backend::Config> engine_config(const Config& config) {
     return fail("{}: rule.db: the backend has only databases 0 to {}", rule.place,
                 options.databases - 1);
   }
-  options.bind = {config.listen.host};
-  options.port = config.listen.port;
+  const auto tcp = std::find_if(config.listen.begin(), config.listen.end(),
+                                [](const Address& address) { return !address.is_unix(); });
+  if (tcp != config.listen.end()) options.bind = {tcp->host};
+  options.port = tcp == config.listen.end() ? 0 : tcp->port;
   options.threads = static_cast<int64_t>(config.threads);
   options.requirepass = config.password;
   options.dir = options.dir.empty() ? std::filesystem::current_path() : config.folder / options.dir;

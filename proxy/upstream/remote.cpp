@@ -15,7 +15,8 @@ constexpr size_t near_cache_bytes = size_t{64} << 20;
 class Remote final : public Upstream {
  public:
   Remote(wire::Server& server, const Config& config, std::function<std::string()> info)
-      : shared_(config), monitor_(shared_, server.loop(0), [this](const auto& topology) {
+      : shared_(config, server.dialing_tls),
+        monitor_(shared_, server.loop(0), [this](const auto& topology) {
           for (const auto& worker : workers_) {
             worker->lane.loop().post([&lane = worker->lane, topology] { lane.adopt(topology); });
           }
@@ -76,6 +77,13 @@ class Remote final : public Upstream {
   }
 
   void observe(UpstreamObserver& observer) override { shared_.observer = &observer; }
+  void follow_rules(const std::vector<RuleConfig>& rules) override {
+    shared_.rules = rules;
+    shared_.index = RuleIndex(shared_.rules);
+    // A copy may have been made under another rule.
+    if (shared_.marks) ++shared_.marks->every_key().version;
+  }
+  BackendHealth health() const override { return monitor_.health(); }
   bool has_other_writers() const override { return true; }
   void look(const Read& read, std::function<void(std::span<const Found>)> done) override {
     remote::look(worker().own, read, std::move(done));

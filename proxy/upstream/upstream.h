@@ -1,6 +1,8 @@
 #pragma once
 
+#include "proxy/config/config.h"
 #include "proxy/guard/cache.h"
+#include "proxy/upstream/health.h"
 #include "wire/session/service.h"
 
 namespace seawall::proxy {
@@ -31,8 +33,12 @@ class UpstreamObserver {
 /// and as a Cache it takes the guard's own calls. It may answer either at once or later.
 class Upstream : public wire::Service, public Cache {
  public:
-  /// Before the server starts. Without an observer, `read` is not called and changes cost nothing.
+  /// Both are called before the server starts, or while its loops are paused. Without an observer,
+  /// `read` is not called and changes cost nothing.
   virtual void observe(UpstreamObserver& observer) = 0;
+  virtual void follow_rules(const std::vector<RuleConfig>& /*rules*/) {}
+  /// From any thread.
+  virtual BackendHealth health() const = 0;
   /// From outside the loops; it may stop the server. False if data would be lost by ending now.
   virtual bool shut_down() { return true; }
   /// As `execute`, for a read under a rule. The observer reviews a reply that holds a miss, or with

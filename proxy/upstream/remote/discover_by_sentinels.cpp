@@ -78,7 +78,10 @@ class Sentinels final : public Discovery {
 
   /// Sentinels often have no password where their primary has one, and then refuse any login.
   void connect(const Address& address, Sentinel& sentinel) {
-    wire::Destination to{.host = address.host, .port = address.port, .protocol = Protocol::resp3};
+    wire::Destination to{.host = address.host,
+                         .port = address.port,
+                         .protocol = Protocol::resp3,
+                         .tls = shared_.tls};
     if (!config_.sentinel_password.empty()) {
       to.username = config_.sentinel_username;
       to.password = config_.sentinel_password;

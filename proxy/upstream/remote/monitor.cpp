@@ -20,7 +20,7 @@ constexpr auto between_lessons = 1s;
 std::vector<std::string> near_cache_prefixes(const std::vector<RuleConfig>& rules) {
   std::set<std::string> sorted;
   for (const RuleConfig& rule : rules) {
-    if (rule.enabled && rule.near_cache) sorted.emplace(rule.match.prefix());
+    if (rule.is_on() && rule.near_cache) sorted.emplace(rule.match.prefix());
   }
   std::vector<std::string> prefixes;
   for (const std::string& prefix : sorted) {
@@ -56,6 +56,7 @@ void Monitor::tick() {
   follow_layout();
   follow_shards();
   learn_commands();
+  note_health();
   if (shared_.topology_in_doubt.exchange(false) || layout_.shards.empty()) {
     urgent_until_ = loop_.now() + urgency_lasts;
   }
@@ -113,6 +114,25 @@ void Monitor::follow_shards() {
     tracked = tracked && primary.is_tracked();
   }
   if (shared_.uses_near_cache) shared_.marks->set_tracked(tracked && !layout_.shards.empty());
+}
+
+void Monitor::note_health() {
+  const std::lock_guard lock(health_mutex_);
+  health_.nodes.clear();
+  const auto add = [this](const Address& address, size_t shard, bool is_primary) {
+    Probe& probe = probes_.at(address);
+    if (const auto time = probe.take_round_trip()) health_.latency.add(*time);
+    health_.nodes.push_back(probe.health(shard, is_primary));
+  };
+  for (size_t shard = 0; shard < layout_.shards.size(); ++shard) {
+    add(layout_.shards[shard].primary, shard, true);
+    for (const Address& replica : layout_.shards[shard].replicas) add(replica, shard, false);
+  }
+}
+
+BackendHealth Monitor::health() const {
+  const std::lock_guard lock(health_mutex_);
+  return health_;
 }
 
 void Monitor::learn_commands() {

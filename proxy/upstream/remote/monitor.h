@@ -1,6 +1,7 @@
 #pragma once
 
 #include <list>
+#include <mutex>
 
 #include "proxy/upstream/remote/catalogue.h"
 #include "proxy/upstream/remote/discovery.h"
@@ -18,12 +19,15 @@ class Monitor {
 
   /// From any thread. Null until the backend has told its commands; valid as long as the Monitor.
   const Catalogue* catalogue() const { return catalogue_; }
+  /// From any thread.
+  BackendHealth health() const;
 
  private:
   void tick();
   void follow_layout();
   void follow_shards();
   void learn_commands();
+  void note_health();
   Topology resolve(const Layout& layout);
 
   Shared& shared_;
@@ -38,6 +42,8 @@ class Monitor {
   uint64_t ticks_ = 0;
   wire::Clock::time_point urgent_until_;
   wire::Clock::time_point next_lesson_;
+  mutable std::mutex health_mutex_;
+  BackendHealth health_;
   wire::Timer timer_;
 };
 

@@ -42,16 +42,19 @@ void Probe::poll(uint32_t round) {
     shared_.topology_in_doubt = true;
     return;
   }
-  peer_.ask({"INFO", "replication"}, [this, round](const Result<wire::Value>& info) {
-    polling_ = false;
-    missed_polls_ = 0;
-    if (!info.ok()) return lose(info.message());
-    if (info->is_error() && info->text.starts_with("NOAUTH")) return lose(info->text);
-    if (is_down()) log::info("Backend node {} answers", node_->address.text());
-    if (!answers()) shared_.commands_in_doubt = true;
-    state_ = State::answers;
-    if (!info->is_error()) read_info(info->text, round);
-  });
+  peer_.ask({"INFO", "replication"},
+            [this, round, sent = wire::Clock::now()](const Result<wire::Value>& info) {
+              polling_ = false;
+              missed_polls_ = 0;
+              if (!info.ok()) return lose(info.message());
+              if (info->is_error() && info->text.starts_with("NOAUTH")) return lose(info->text);
+              if (is_down()) log::info("Backend node {} answers", node_->address.text());
+              if (!answers()) shared_.commands_in_doubt = true;
+              state_ = State::answers;
+              round_trip_ = wire::Clock::now() - sent;
+              round_trip_is_new_ = true;
+              if (!info->is_error()) read_info(info->text, round);
+            });
 }
 
 void Probe::lose(std::string_view cause) {
@@ -81,12 +84,30 @@ void Probe::read_info(std::string_view info, uint32_t round) {
 
 void Probe::compare_with(const Probe& primary) {
   uint32_t passed = 0;
+  lag_bytes_.reset();
   if (answers() && in_sync_ && log_id_ == primary.log_id_) {
+    lag_bytes_ = std::max<int64_t>(primary.offset_ - offset_, 0);
+    if (offset_ >= std::min(owed_offset_, primary.offset_)) {
+      owed_offset_ = primary.offset_;
+      owed_since_ = wire::Clock::now();
+    }
     for (const Position& position : primary.positions_) {
       if (position.offset <= offset_) passed = std::max(passed, position.round);
     }
   }
   node_->passed = passed;
+}
+
+NodeHealth Probe::health(size_t shard, bool is_primary) const {
+  using Seconds = std::chrono::duration<double>;
+  const bool lags = !is_primary && lag_bytes_ != 0;
+  return {.address = node_->address.text(),
+          .shard = shard,
+          .is_primary = is_primary,
+          .up = answers() && !is_silent(),
+          .lag_bytes = is_primary ? std::nullopt : lag_bytes_,
+          .lag_seconds = lags ? Seconds(wire::Clock::now() - owed_since_).count() : 0,
+          .latency_seconds = Seconds(round_trip_).count()};
 }
 
 void Probe::track(const std::vector<std::string>& prefixes) {

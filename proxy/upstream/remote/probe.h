@@ -21,6 +21,12 @@ class Probe {
   /// Works out how far this replica has followed `primary`.
   void compare_with(const Probe& primary);
 
+  NodeHealth health(size_t shard, bool is_primary) const;
+  /// How long the latest poll took; given once.
+  std::optional<wire::Clock::duration> take_round_trip() {
+    return std::exchange(round_trip_is_new_, false) ? std::optional(round_trip_) : std::nullopt;
+  }
+
   const NodePtr& node() const { return node_; }
   wire::Peer& peer() { return peer_; }
   bool answers() const { return state_ == State::answers; }
@@ -60,6 +66,12 @@ class Probe {
   /// Where its log ended in the last rounds, newest first.
   std::deque<Position> positions_;
   std::vector<Address> replicas_;
+  wire::Clock::duration round_trip_{};
+  bool round_trip_is_new_ = false;
+  std::optional<int64_t> lag_bytes_;
+  /// An offset of its primary's that it has yet to reach, and when the primary was seen there.
+  int64_t owed_offset_ = 0;
+  wire::Clock::time_point owed_since_ = wire::Clock::now();
 };
 
 /// The probes, by address. One is made when it is first asked for.

@@ -4,15 +4,16 @@
 
 namespace seawall::proxy::remote {
 
-Shared::Shared(const Config& whole)
+Shared::Shared(const Config& whole, const std::shared_ptr<wire::Tls>& certificates)
     : config(whole.backend),
       rules(whole.rules),
-      index(whole.rules),
+      index(rules),
       cluster(config.kind == BackendConfig::Kind::cluster),
+      tls(config.tls ? certificates : nullptr),
       uses_replicas(config.read_from_replicas) {
   for (const RuleConfig& rule : rules) {
-    uses_replicas |= rule.enabled && rule.read_from_replicas.value_or(false);
-    uses_near_cache |= rule.enabled && rule.near_cache;
+    uses_replicas |= rule.is_on() && rule.read_from_replicas.value_or(false);
+    uses_near_cache |= rule.is_on() && rule.near_cache;
   }
   if (uses_replicas || uses_near_cache) marks = std::make_unique<WriteMarks>();
 }

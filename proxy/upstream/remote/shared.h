@@ -17,21 +17,24 @@ using Views = std::vector<std::string_view>;
 
 /// What the threads of a remote backend have in common.
 struct Shared {
-  explicit Shared(const Config& whole);
+  Shared(const Config& whole, const std::shared_ptr<wire::Tls>& certificates);
 
   wire::Destination destination(const Address& address, Protocol protocol, uint32_t db = 0) const {
-    return {address.host, address.port, config.username, config.password, protocol, db};
+    return {address.host, address.port, config.username, config.password, protocol, db, tls};
   }
-  /// Null for a key under no rule, or under one that is off.
+  /// Null for a key under no rule, or under one that is not on.
   const RuleConfig* rule_for(uint32_t db, std::string_view key) const {
     const size_t position = index.find(static_cast<int>(db), key);
-    return position == RuleIndex::none || !rules[position].enabled ? nullptr : &rules[position];
+    return position == RuleIndex::none || !rules[position].is_on() ? nullptr : &rules[position];
   }
 
   const BackendConfig& config;
-  const std::vector<RuleConfig>& rules;
-  const RuleIndex index;
+  /// A reload replaces these two while the loops are paused.
+  std::vector<RuleConfig> rules;
+  RuleIndex index;
   const bool cluster;
+  /// Null for plain connections.
+  const std::shared_ptr<const wire::Tls> tls;
   bool uses_replicas;
   bool uses_near_cache = false;
   /// Null if neither is used.

@@ -31,7 +31,7 @@ std::string refusal(const std::string& text) {
 
 TEST(Config, ARuleNeedsOnlyItsMatch) {
   const Config config = parsed("\xef\xbb\xbf[[rule]]\r\nmatch = 'p:*'\r\n");
-  EXPECT_EQ(config.listen.text(), "127.0.0.1:7379");
+  EXPECT_EQ(config.listen.at(0).text(), "127.0.0.1:7379");
   ASSERT_EQ(config.rules.size(), 1);
   EXPECT_EQ(config.rules[0].jitter, 0.1);
   EXPECT_EQ(config.rules[0].max_wait, 2s);
@@ -69,10 +69,6 @@ TEST(Config, CombinationsThatCannotWorkAreRefused) {
   EXPECT_THAT(refusal(rule_on_shop + "warm = { ids = 'q' }"), HasSubstr("need the rule's load"));
   EXPECT_THAT(refusal(shop + rule + "origin = 'shp'"), HasSubstr(R"(the nearest is "shop")"));
   EXPECT_THAT(refusal("[[rule]]\nmatch = '*:*'\nid = 'uuid'"), HasSubstr("exactly one *"));
-}
-
-TEST(Config, AFeatureThatIsNotBuiltIsRefusedAsSuch) {
-  EXPECT_THAT(refusal(rule + "mode = 'shadow'"), HasSubstr("not built yet"));
 }
 
 TEST(Config, AProfileSetsDefaultsThatTheRuleMayOverride) {
