@@ -10,6 +10,7 @@
 
 namespace seawall::wire {
 
+class PlainStream;
 class Tls;
 class TlsStream;
 
@@ -51,9 +52,8 @@ class Socket {
   bool holds_buffers() const;
 
  private:
-  struct Stream;
-  std::unique_ptr<Stream> stream_;
-  /// Takes the place of `stream_`.
+  /// It has one of these two.
+  std::shared_ptr<PlainStream> plain_;
   std::shared_ptr<TlsStream> secure_;
   int descriptor_;
 };
