@@ -1,6 +1,8 @@
 #include "loadtest/bench/floor.h"
 
 #include <fmt/core.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
 
@@ -46,6 +48,8 @@ void serve_floor(uint16_t port) {
       const int fd = events[i].data.fd;
       if (fd == listener.fd()) {
         Socket client = listener.accept();
+        // As Seawall does on loopback.
+        setsockopt(client.fd(), IPPROTO_TCP, TCP_CONGESTION, "reno", 4);
         const int client_fd = watch(client);
         clients.emplace(client_fd, std::move(client));
       } else if (const ssize_t size = recv(fd, input.data(), input.size(), 0); size > 0) {

@@ -6,6 +6,8 @@
 #include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/post.hpp>
 
+#include "wire/net/tcp_options.h"
+
 namespace seawall::wire {
 
 namespace asio = boost::asio;
@@ -34,7 +36,7 @@ struct Dial::Attempt : std::enable_shared_from_this<Attempt> {
   }
 
   void finish(error_code error) {
-    if (!error) socket.set_option(tcp::no_delay(true), error);
+    if (!error) tune(socket);
     if (!error) socket.set_option(tcp::socket::keep_alive(true), error);
     hand_over(socket, error);
   }

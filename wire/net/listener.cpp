@@ -9,6 +9,7 @@
 #include <filesystem>
 
 #include "wire/log.h"
+#include "wire/net/tcp_options.h"
 
 namespace seawall::wire {
 namespace {
@@ -27,7 +28,7 @@ std::string text_of(const Tcp::endpoint& endpoint) {
 
 Endpoints set_up(Tcp::socket& socket) {
   error_code ignored;  // A peer that has left already fails its first read.
-  socket.set_option(Tcp::no_delay(true), ignored);
+  tune(socket);
   const Tcp::endpoint remote = socket.remote_endpoint(ignored);
   return {text_of(remote), text_of(socket.local_endpoint(ignored)), remote.address().is_loopback()};
 }
