@@ -1,9 +1,11 @@
 #include "wire/process.h"
 
 #include <fmt/core.h>
+#include <linux/sched.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -24,6 +26,23 @@ sigset_t awaited_signals() {
   sigemptyset(&signals);
   for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, signal);
   return signals;
+}
+
+/// From Linux 6.12 on, a thread with short turns gets its core as soon as it wakes, and no more of
+/// it in sum. So a request does not wait out the turn of a thread that builds a filter.
+void ask_for_short_turns() {
+  // The C library has no call for this, and the kernel's header clashes with its own.
+  struct {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t turn_nanoseconds, deadline, period;
+  } attributes{};
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
+  attributes.flags = SCHED_FLAG_RESET_ON_FORK;
+  attributes.turn_nanoseconds = 300'000;
+  if (attributes.policy == SCHED_OTHER) syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 #ifdef SEAWALL_JEMALLOC
@@ -63,6 +82,10 @@ void prepare_process() {
   std::signal(SIGXFSZ, SIG_IGN);
   const sigset_t signals = awaited_signals();
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  raise_descriptor_limit();
+}
+
+void raise_descriptor_limit() {
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;
@@ -80,6 +103,7 @@ void request_shutdown() { kill(getpid(), SIGTERM); }
 
 void prepare_loop_thread(size_t index) {
   pthread_setname_np(pthread_self(), fmt::format("loop-{}", index).c_str());
+  ask_for_short_turns();
 #ifdef SEAWALL_JEMALLOC
   use_huge_pages_when_large();
 #endif

@@ -9,12 +9,13 @@ namespace seawall::wire {
 /// Call first in main, before any thread starts. Ignores SIGPIPE, holds SIGTERM, SIGINT and SIGHUP
 /// for `wait_for_signal`, and raises the limit on open files as far as allowed.
 void prepare_process();
+void raise_descriptor_limit();
 /// Returns the number of the next of those three signals.
 int wait_for_signal();
 /// Has `wait_for_signal` return SIGTERM.
 void request_shutdown();
 
-/// Names the calling thread, and has its heap use huge pages once it is large.
+/// Names the calling thread, has it run promptly, and has its heap use huge pages once it is large.
 void prepare_loop_thread(size_t index);
 
 size_t resident_bytes();

@@ -114,18 +114,21 @@ bool Snapshot::step(Walker& walker, bool alone) {
 }
 
 void Snapshot::walk_slice(Worker& worker, Walker walker) {
-  engine_.run_shared(*worker.housekeeper,
-                     [self = shared_from_this(), &worker, walker](Context& ctx) mutable {
-                       const auto end = wire::Clock::now() + 500us;
-                       const auto go_on = [self, &worker](Walker from) {
-                         return [self, &worker, from] { self->walk_slice(worker, from); };
-                       };
-                       while (self->queued_bytes_ < walkers_rest_bytes || self->finished_) {
-                         if (!self->step(walker, ctx.alone)) return self->walker_ended();
-                         if (wire::Clock::now() > end) return worker.loop.post(go_on(walker));
-                       }
-                       worker.snapshot_rest.after(1ms, go_on(walker));
-                     });
+  engine_.run_shared(*worker.housekeeper, [self = shared_from_this(), &worker,
+                                           walker](Context& ctx) mutable {
+    // As long as clients have just had, so that neither side starves.
+    const auto start = wire::Clock::now();
+    const auto end = start + std::clamp<wire::Clock::duration>(start - walker.paused, 30us, 500us);
+    const auto go_on = [self, &worker](Walker from) {
+      return [self, &worker, from] { self->walk_slice(worker, from); };
+    };
+    while (self->queued_bytes_ < walkers_rest_bytes || self->finished_) {
+      if (!self->step(walker, ctx.alone)) return self->walker_ended();
+      walker.paused = wire::Clock::now();
+      if (walker.paused > end) return worker.loop.post(go_on(walker));
+    }
+    worker.snapshot_rest.after(1ms, go_on(walker));
+  });
 }
 
 void Snapshot::walker_ended() {

@@ -75,6 +75,7 @@ class Snapshot : public std::enable_shared_from_this<Snapshot> {
     size_t source = 0;
     size_t stripe = 0;
     size_t stride = 1;
+    std::chrono::steady_clock::time_point paused;
   };
 
   void copy(Source& source, size_t stripe, size_t first, size_t end);
