@@ -1,9 +1,12 @@
 pkg_check_modules(libevent REQUIRED IMPORTED_TARGET libevent_core)
 pkg_check_modules(databases REQUIRED IMPORTED_TARGET libmariadb libpq)
+find_package(OpenSSL REQUIRED)
 find_package(SQLite3 REQUIRED)
 
 seawall_library(loadtest)
-target_link_libraries(loadtest PUBLIC wire PRIVATE proxy PkgConfig::databases PkgConfig::libevent SQLite::SQLite3)
+target_link_libraries(loadtest PUBLIC wire
+                      PRIVATE proxy OpenSSL::SSL PkgConfig::databases PkgConfig::libevent
+                              SQLite::SQLite3)
 
 add_executable(seawall-load main.cpp)
 target_link_libraries(seawall-load PRIVATE loadtest)

@@ -7,6 +7,8 @@
 #include "loadtest/bench/protection.h"
 #include "loadtest/bench/replay.h"
 #include "loadtest/bench/requests.h"
+#include "loadtest/bench/tail.h"
+#include "loadtest/bench/threads.h"
 #include "loadtest/drill/drill.h"
 #include "loadtest/drill/scenarios.h"
 
@@ -34,7 +36,7 @@ CLI::App* add_bench(CLI::App& app, BenchOptions& options) {
   bench->add_option("--keys", options.keys, "Keys stored beforehand")
       ->check(CLI::Range(size_t{1}, max_keys));
   bench->add_option("--connections", options.connections, "Connections that send")
-      ->check(CLI::Range(1, 1000));
+      ->check(CLI::Range(1, 10'000));
   bench->add_option("--seconds", options.seconds, "The length of a round")
       ->check(CLI::Range(0.01, 600.0));
   bench->add_option("--rounds", options.rounds, "Rounds to take the median of")
@@ -85,6 +87,10 @@ int main(int argc, char** argv) {
   bool persistence = false;
   bench->add_flag("--persistence", persistence,
                   "Instead, measure snapshots, the append-only file and a replica");
+  bool threads = false;
+  bench->add_flag("--threads", threads, "Instead, compare thread counts, with the load in-process");
+  bool tail = false;
+  bench->add_flag("--tail", tail, "Instead, measure p99.9 at a fixed rate beside background work");
   ReplayOptions replay_options;
   const CLI::App* replay = add_replay(app, replay_options, options);
   uint16_t port = 0;
@@ -98,6 +104,10 @@ int main(int argc, char** argv) {
       run_protection_bench(bench->count("--keys") > 0 ? options.keys : 10'000'000);
     } else if (persistence) {
       run_persistence_bench(options);
+    } else if (threads) {
+      run_threads_bench(options);
+    } else if (tail) {
+      run_tail_bench(options);
     } else if (bench->parsed()) {
       return run_bench(options) ? 0 : 1;
     } else if (replay->parsed()) {

@@ -6,9 +6,15 @@
 
 #include "loadtest/bench/report.h"
 #include "loadtest/harness/failure.h"
+#include "wire/process.h"
 
 namespace seawall::loadtest {
 namespace {
+
+bool takes_part(const Side& side, const Workload& workload) {
+  if (side.role == Side::Role::floor) return is_headline(workload);
+  return side.speaks_tls || !workload.with_tls;
+}
 
 /// One workload on all sides. A side that fails is named and left out, and the others go on.
 class Contest {
@@ -16,7 +22,7 @@ class Contest {
   Contest(const Workload& workload, const std::vector<Side>& sides, const BenchOptions& options)
       : workload_(workload), options_(options) {
     for (const Side& side : sides) {
-      if (side.role != Side::Role::floor || is_headline(workload)) entries_.push_back({&side});
+      if (takes_part(side, workload)) entries_.push_back({&side});
     }
     for_each_entry([&](Entry& entry) { entry.contestant.emplace(*entry.side, workload, options); });
   }
@@ -83,6 +89,7 @@ bool run_bench(const BenchOptions& options) {
   const std::vector<int> cores = usable_cores();
   const Sides sides = find_sides(options, cores.front());
   pin_to_core(cores.back());
+  wire::raise_descriptor_limit();
 
   for (const std::string& side : sides.missing) std::cout << "Not found: " << side << "\n";
   if (sides.found.empty()) throw failure("there is no side to time");

@@ -10,6 +10,7 @@ namespace {
 
 using Seconds = std::chrono::duration<double>;
 
+constexpr size_t usual_max_clients = 10'000;
 constexpr size_t listeners = 4;
 constexpr size_t preparation_batch_bytes = 32 << 10;
 constexpr double warm_up_share = 0.1;
@@ -38,8 +39,11 @@ Contestant::Contestant(const Side& side, const Workload& workload, const BenchOp
       options_(options),
       keys_(std::max<size_t>(options.keys / workload.key_divisor, 1)),
       backend_(side.start_backend()),
-      server_(side.start(backend_.get())) {
+      server_(side.start({backend_.get(), workload.with_tls, workload.rules, keys_})) {
   if (side.role == Side::Role::floor) return;
+  if (!backend_ && options.connections > usual_max_clients / 2) {
+    configure({"maxclients", std::to_string(2 * options.connections + 1)});
+  }
   // A server may listen before it has set itself up, but does not answer.
   connect_and_send(server_, "PING");
   empty_bytes_ = server_.process().resident_bytes();
@@ -47,7 +51,19 @@ Contestant::Contestant(const Side& side, const Workload& workload, const BenchOp
     script_sha_ =
         checked(server_.connect().run({"SCRIPT", "LOAD", std::string(workload.script)})).text;
   }
+  if (workload.evicts) {
+    constexpr size_t empty_server = 8 << 20;
+    const size_t room = empty_server + keys_ * workload.value_bytes / 2;
+    configure({"maxmemory", std::to_string(room), "maxmemory-policy", "allkeys-lru"});
+  }
   store_keys();
+}
+
+void Contestant::configure(const Command& settings) {
+  Command command{"CONFIG", "SET"};
+  command.insert(command.end(), settings.begin(), settings.end());
+  if (!backend_) return void(checked(server_.connect().run(command)));
+  for (const Server& node : backend_->nodes()) checked(node.connect().run(command));
 }
 
 void Contestant::store_keys() {
@@ -66,9 +82,12 @@ void Contestant::store_keys() {
 }
 
 Figures Contestant::measure(size_t pipeline) {
-  Generator generator;
+  const size_t connections = std::min(options_.connections, workload_.most_requests_at_once);
+  pipeline = std::min(pipeline, workload_.most_requests_at_once / connections);
+  Generator generator(workload_.evicts);
   Requests requests(workload_.cycle, keys_, workload_.value_bytes, script_sha_);
-  for (size_t i = 0; i < options_.connections; ++i) {
+  if (workload_.skewed) requests.skew();
+  for (size_t i = 0; i < connections; ++i) {
     requests.seed(++senders_);
     generator.add_sender(connect_and_send(server_, workload_.greeting), requests);
   }

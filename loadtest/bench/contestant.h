@@ -25,6 +25,7 @@ class Contestant {
   double overhead_bytes_a_key() const;
 
  private:
+  void configure(const Command& settings);
   void store_keys();
   std::chrono::nanoseconds backend_cpu_time() const;
 

@@ -1,7 +1,6 @@
 #include "loadtest/bench/generator.h"
 
 #include <event2/event.h>
-#include <sys/socket.h>
 
 #include <cstring>
 #include <optional>
@@ -20,6 +19,7 @@ class Generator::Connection {
         requests_(std::move(requests)),
         readable_(watch<&Connection::read>(EV_READ | EV_PERSIST)),
         writable_(watch<&Connection::write>(EV_WRITE)) {
+    counter_.allows_nil = owner.allows_nil_;
     event_add(readable_.get(), nullptr);
   }
 
@@ -47,8 +47,7 @@ class Generator::Connection {
   int fd() const { return client_.socket().fd(); }
 
   Status write() {
-    const ssize_t size = send(fd(), output_.data() + written_, output_.size() - written_,
-                              MSG_DONTWAIT | MSG_NOSIGNAL);
+    const ssize_t size = client_.socket().send(std::string_view(output_).substr(written_));
     if (size < 0 && errno != EAGAIN) return fail("cannot send: {}", std::strerror(errno));
     if (size > 0) written_ += size;
     if (written_ < output_.size()) event_add(writable_.get(), nullptr);
@@ -56,7 +55,7 @@ class Generator::Connection {
   }
 
   Status read() {
-    const ssize_t size = recv(fd(), &input_[kept_], input_.size() - kept_, MSG_DONTWAIT);
+    const ssize_t size = client_.socket().receive(std::span(input_).subspan(kept_));
     if (size < 0 && errno == EAGAIN) return {};
     if (size <= 0) return fail("the server closed a connection");
 
@@ -66,6 +65,7 @@ class Generator::Connection {
     kept_ = unread.size();
     std::memmove(input_.data(), unread.data(), kept_);
     if (filled) input_.resize(2 * input_.size());
+    if (client_.socket().has_buffered()) event_active(readable_.get(), EV_READ, 0);
 
     if (!requests_ || replies == 0) return {};
     if (replies > unanswered_) return fail("there are more replies than requests");
@@ -95,7 +95,8 @@ class Generator::Connection {
   Clock::time_point started_;
 };
 
-Generator::Generator() : events_(event_base_new(), event_base_free) {}
+Generator::Generator(bool allows_nil)
+    : events_(event_base_new(), event_base_free), allows_nil_(allows_nil) {}
 
 Generator::~Generator() = default;
 

@@ -21,7 +21,7 @@ class Generator {
     std::vector<double> batch_seconds;
   };
 
-  Generator();
+  explicit Generator(bool allows_nil);
   ~Generator();
 
   void add_sender(Client client, const Requests& requests);
@@ -36,6 +36,7 @@ class Generator {
 
   std::unique_ptr<event_base, void (*)(event_base*)> events_;
   std::vector<std::unique_ptr<Connection>> connections_;
+  bool allows_nil_;
   size_t pipeline_ = 0;
   Clock::time_point end_;
   size_t open_batches_ = 0;

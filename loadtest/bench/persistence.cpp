@@ -101,7 +101,7 @@ void measure_side(const Side& side, const BenchOptions& options) {
   const double always = write_cost();
 
   command(server, {"CONFIG", "SET", "appendonly", "no", "repl-diskless-sync-delay", "0"});
-  const Server replica = side.start(nullptr);
+  const Server replica = side.start({});
   command(replica, {"REPLICAOF", "127.0.0.1", std::to_string(server.port())});
   await_info(replica, "master_link_status:up");
   fmt::print("{:<16}{:>8.2f}{:>12.2f}{:>15.2f}x{:>11.2f}{:>9.2f}{:>10.2f}\n", side.name, save,

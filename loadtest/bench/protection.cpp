@@ -23,7 +23,9 @@ rows = 'SELECT id FROM product'
 filter = { max_lag = '1h' }
 absent = { text = 'null' }
 [[rule]]
-match = 'plain:*'
+match = '*'
+[backend.options]
+save = ''
 )";
 
 void print_row(std::string_view name, const std::string& value) {
@@ -72,29 +74,42 @@ std::string flood(const Server& gateway, std::string_view prefix, size_t count) 
 
 }  // namespace
 
-void run_protection_bench(size_t ids) {
-  const TempFolder folder;
-  Database(folder / "shop.db")
+FilteredShop::FilteredShop(size_t ids) {
+  Database(folder_ / "shop.db")
       .run(fmt::format("PRAGMA synchronous = OFF; CREATE TABLE product (id INTEGER PRIMARY KEY);"
                        "WITH RECURSIVE ids (id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM ids "
                        "WHERE id < {}) INSERT INTO product SELECT id FROM ids",
                        ids));
-  const auto launched = Clock::now();
-  const Server gateway = start_gateway({.command = {sibling_program("seawall")},
-                                        .environment = {"SHOP=" + (folder / "shop.db").string()}},
-                                       std::string(rules));
-  Client client = gateway.connect();
-  const auto builds = [&] { return figure(client, "filter_builds"); };
-  if (!wait_until([&] { return builds() > 0; }, 10min)) throw failure("the filter does not load");
-  fmt::print("A bloom filter at 0.1% over {} ids in SQLite\n\n", ids);
-  print_row("start to first filter",
-            fmt::format("{:.2f} s", Seconds(Clock::now() - launched).count()));
+}
 
+Server FilteredShop::start_gateway(std::optional<int> core) const {
+  Server gateway =
+      loadtest::start_gateway({.command = {sibling_program("seawall")},
+                               .environment = {"SHOP=" + (folder_ / "shop.db").string()},
+                               .core = core},
+                              std::string(rules));
+  Client client = gateway.connect();
+  if (!wait_until([&] { return figure(client, "filter_builds") > 0; }, 10min)) {
+    throw failure("the filter does not load");
+  }
   // A first filter that had to grow is built again at once, in its right size.
-  client.run({"SET", "filtered:1", "body"});
   if (!wait_until([&] { return figure(client, "filter_building") == 0; }, 10min)) {
     throw failure("the filter does not settle");
   }
+  return gateway;
+}
+
+void run_protection_bench(size_t ids) {
+  const FilteredShop shop(ids);
+  const auto launched = Clock::now();
+  const Server gateway = shop.start_gateway({});
+  Client client = gateway.connect();
+  const auto builds = [&] { return figure(client, "filter_builds"); };
+  fmt::print("A bloom filter at 0.1% over {} ids in SQLite\n\n", ids);
+  print_row("start to settled filter",
+            fmt::format("{:.2f} s", Seconds(Clock::now() - launched).count()));
+
+  client.run({"SET", "filtered:1", "body"});
   const auto quiet_until = Clock::now() + 500ms;
   print_row("hits", hit_latency(client, [&] { return Clock::now() > quiet_until; }));
   const size_t earlier_builds = builds();

@@ -31,7 +31,7 @@ size_t used_memory(Client& client) {
 
 void replay_on(const Side& side, const std::string& policy, const std::vector<std::string>& keys,
                const ReplayOptions& options) {
-  const Server server = side.start(nullptr);
+  const Server server = side.start({});
   Client client = server.connect();
   const std::string limit = std::to_string(used_memory(client) + options.room);
   client.run({"config", "set", "maxmemory", limit, "maxmemory-policy", policy});

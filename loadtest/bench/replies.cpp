@@ -12,7 +12,9 @@ Result<size_t> ReplyCounter::take(std::string_view& input) {
     if (parsed == wire::Parsed::incomplete) return replies;
     if (parsed == wire::Parsed::malformed) return fail("a reply is malformed");
     if (element.kind == wire::Kind::error) return fail("a reply is {}", element.text);
-    if (element.kind == wire::Kind::null) return fail("a reply is nil, for a key that was stored");
+    if (element.kind == wire::Kind::null && !allows_nil) {
+      return fail("a reply is nil, for a key that was stored");
+    }
     if (element.is_aggregate()) missing_ += element.number;
     if (--missing_ == 0) {
       missing_ = 1;

@@ -10,6 +10,8 @@ namespace seawall::loadtest {
 /// Counts replies as their bytes arrive, and refuses an error or a nil at any depth.
 class ReplyCounter {
  public:
+  bool allows_nil = false;
+
   /// Takes what is complete from the front of `input`, and gives the replies that this ended.
   Result<size_t> take(std::string_view& input);
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "wire/text.h"
 
 namespace seawall::loadtest {
@@ -52,6 +54,14 @@ uint32_t Requests::random_below(size_t limit) {
   return static_cast<uint32_t>(((random_ >> 32) * limit) >> 32);
 }
 
+void Requests::skew() { log_keys_ = std::log(static_cast<double>(keys_ + 1)); }
+
+uint32_t Requests::random_key() {
+  if (log_keys_ == 0) return random_below(keys_);
+  constexpr size_t steps = size_t{1} << 31;
+  return static_cast<uint32_t>(std::exp(log_keys_ * random_below(steps) / steps)) - 1;
+}
+
 template <class NextKey>
 void Requests::append(const Pattern& pattern, std::string& out, NextKey next_key) {
   const size_t start = out.size();
@@ -66,7 +76,7 @@ void Requests::append(const Pattern& pattern, std::string& out, NextKey next_key
 
 void Requests::append(size_t count, std::string& out) {
   for (; count > 0; --count) {
-    append(patterns_[next_], out, [&] { return random_below(keys_); });
+    append(patterns_[next_], out, [&] { return random_key(); });
     if (++next_ == patterns_.size()) next_ = 0;
   }
 }

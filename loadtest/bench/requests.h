@@ -21,6 +21,8 @@ class Requests {
 
   size_t cycle_size() const { return patterns_.size(); }
   void seed(uint64_t seed) { random_ = seed * 0x9e3779b97f4a7c15; }
+  /// Has low keys come more often than high ones, as by Zipf's law.
+  void skew();
   /// Appends the next `count` requests to `out`.
   void append(size_t count, std::string& out);
   /// Appends one whole cycle in which every key is number `key`.
@@ -38,11 +40,14 @@ class Requests {
   };
 
   uint32_t random_below(size_t limit);
+  uint32_t random_key();
   template <class NextKey>
   void append(const Pattern& pattern, std::string& out, NextKey next_key);
 
   std::vector<Pattern> patterns_;
   size_t keys_;
+  /// Not 0 once the keys are skewed.
+  double log_keys_ = 0;
   size_t next_ = 0;
   uint32_t last_key_ = 0;
   uint64_t random_ = 0;

@@ -9,15 +9,25 @@
 
 namespace seawall::loadtest {
 
+/// What a side is started with, beyond its defaults.
+struct Setup {
+  /// A proxy gets the backend that `start_backend` has made.
+  RemoteBackend* backend = nullptr;
+  bool with_tls = false;
+  /// A gateway's rules, which share this many keys.
+  size_t rules = 1;
+  size_t keys = 1;
+};
+
 /// One of the servers that are compared.
 struct Side {
   enum class Role { ours, peer, floor };
 
   std::string name;
   Role role;
-  /// A proxy gets the backend that `start_backend` has made; any other side gets null.
-  std::function<Server(RemoteBackend*)> start;
+  std::function<Server(const Setup&)> start;
   std::function<std::unique_ptr<RemoteBackend>()> start_backend = [] { return nullptr; };
+  bool speaks_tls = true;
 };
 
 struct Sides {

@@ -4,8 +4,9 @@ namespace seawall::loadtest {
 
 std::span<const Workload> workloads() {
   static const Workload::Step set{"SET {key} {value} EX 3600"};
+  static const std::vector<Workload::Step> usual{set, {"GET {key}", 10}};
   static const std::vector<Workload> table = {
-      {.name = "get-set", .prepare = {set}, .cycle = {set, {"GET {key}", 10}}},
+      {.name = "get-set", .prepare = {set}, .cycle = usual},
       {.name = "strings",
        .prepare = {set},
        .cycle = {{"SET {key} {value} GET"},
@@ -77,22 +78,40 @@ std::span<const Workload> workloads() {
        .script = "local count = redis.call('INCR', KEYS[1]) "
                  "redis.call('EXPIRE', KEYS[1], ARGV[1]) return count"},
       {.name = "pub-sub", .cycle = {{"PUBLISH news {value}"}}, .subscription = "SUBSCRIBE news"},
+      {.name = "tiny-values", .prepare = {set}, .cycle = usual, .value_bytes = 8},
+      {.name = "medium-values",
+       .prepare = {set},
+       .cycle = usual,
+       .key_divisor = 10,
+       .value_bytes = 2 << 10},
       {.name = "large-values",
        .prepare = {set},
-       .cycle = {set, {"GET {key}", 10}},
+       .cycle = usual,
        .key_divisor = 200,
        .value_bytes = 32 << 10},
       {.name = "huge-values",
        .prepare = {set},
-       .cycle = {set, {"GET {key}", 10}},
+       .cycle = usual,
        .key_divisor = 10'000,
        .value_bytes = 1 << 20},
-      {.name = "hot-keys",
+      {.name = "giant-values",
        .prepare = {set},
-       .cycle = {set, {"GET {key}", 10}},
-       .key_divisor = 1000},
+       .cycle = usual,
+       .key_divisor = 50'000,
+       .value_bytes = 10 << 20,
+       .most_requests_at_once = 8},
+      {.name = "zipf", .prepare = {set}, .cycle = usual, .skewed = true},
+      {.name = "many-rules", .prepare = {set}, .cycle = usual, .rules = 1000},
+      {.name = "tls", .prepare = {set}, .cycle = usual, .with_tls = true},
+      {.name = "evicting",
+       .prepare = {set},
+       .cycle = {set, {"GET {same}"}},
+       .key_divisor = 4,
+       .value_bytes = 512,
+       .evicts = true},
+      {.name = "hot-keys", .prepare = {set}, .cycle = usual, .key_divisor = 1000},
       {.name = "hot-reads", .prepare = {set}, .cycle = {{"GET {key}"}}, .key_divisor = 1000},
-      {.name = "resp3", .prepare = {set}, .cycle = {set, {"GET {key}", 10}}, .greeting = "HELLO 3"},
+      {.name = "resp3", .prepare = {set}, .cycle = usual, .greeting = "HELLO 3"},
   };
   return table;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -32,6 +33,15 @@ struct Workload {
   /// What a few more connections send, which then only listen.
   std::string_view subscription;
   std::string_view script;
+  /// Whether a key's share of the requests falls with its rank, as by Zipf's law.
+  bool skewed = false;
+  /// The server has room for about half of the keys, and so nil is a fair reply.
+  bool evicts = false;
+  bool with_tls = false;
+  /// How many rules a gateway has, which share the keys.
+  size_t rules = 1;
+  /// Caps the connections and the pipeline, whose product may not fit in memory.
+  size_t most_requests_at_once = SIZE_MAX;
 };
 
 /// The headline workload, then one for each family of commands.

@@ -63,8 +63,9 @@ std::ostream& operator<<(std::ostream& out, const Reply& reply) {
   return out << reply.str() << " (" << static_cast<char>(reply.kind) << ')';
 }
 
-Client::Client(uint16_t port) : socket_(Socket::connect(port)) {
+Client::Client(uint16_t port, bool with_tls) : socket_(Socket::connect(port)) {
   if (!socket_.is_open()) throw failure("nothing listens on port {}", port);
+  if (with_tls) socket_.start_tls();
 }
 
 Reply Client::run(const Command& command) {
@@ -83,8 +84,7 @@ std::vector<Reply> Client::pipeline(const std::vector<Command>& commands) {
 
 void Client::send_bytes(std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t sent =
-        ::send(socket_.fd(), bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+    const ssize_t sent = socket_.send(bytes);
     if (sent >= 0) {
       bytes.remove_prefix(sent);
     } else if (errno != EAGAIN) {
@@ -128,7 +128,8 @@ bool Client::receive() {
   input_.erase(0, std::exchange(consumed_, 0));
   if (!becomes_ready(socket_, POLLIN, patience)) throw failure("the server does not answer");
   std::array<char, 65536> chunk;
-  const ssize_t size = recv(socket_.fd(), chunk.data(), chunk.size(), 0);
+  const ssize_t size = socket_.receive(chunk);
+  if (size < 0 && errno == EAGAIN) return true;
   if (size > 0) input_.append(chunk.data(), size);
   return size > 0;
 }

@@ -42,7 +42,7 @@ std::ostream& operator<<(std::ostream& out, const Reply& reply);
 /// breaks, or the server is silent for longer than `patience`.
 class Client {
  public:
-  explicit Client(uint16_t port);
+  explicit Client(uint16_t port, bool with_tls = false);
 
   Reply run(const Command& command);
   /// Writes all of `commands` before it reads their replies.

@@ -14,11 +14,13 @@ class Server {
   Server(Launch launch, uint16_t port, std::unique_ptr<TempFolder> folder);
 
   uint16_t port() const { return port_; }
-  Client connect() const { return Client(port_); }
+  Client connect() const { return Client(port_, with_tls); }
   Process& process() const { return *process_; }
   const TempFolder& folder() const { return *folder_; }
   /// Kills the process if it still runs, and starts it again with the same folder and port.
   void restart();
+
+  bool with_tls = false;
 
  private:
   Launch launch_;

@@ -1,6 +1,8 @@
-#include "tests/support/authority.h"
+#include "loadtest/harness/authority.h"
 
-namespace seawall::test {
+#include "loadtest/harness/process.h"
+
+namespace seawall::loadtest {
 
 Authority::Authority() { make("ca", {"-noenc"}); }
 
@@ -29,9 +31,9 @@ Authority::Identity Authority::make(const std::string& name,
       "openssl", "req",         "-x509",   "-newkey", "ec",   "-pkeyopt", "ec_paramgen_curve:P-256",
       "-subj",   "/CN=" + name, "-keyout", made.key,  "-out", made.cert};
   command.insert(command.end(), arguments.begin(), arguments.end());
-  const loadtest::Finished result = run_to_end({.command = command});
+  const Finished result = run_to_end({.command = command});
   if (result.exit_code != 0) throw std::runtime_error(result.output);
   return made;
 }
 
-}  // namespace seawall::test
+}  // namespace seawall::loadtest
