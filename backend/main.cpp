@@ -13,6 +13,8 @@
 #include "backend/config/config_file.h"
 #include "backend/engine/engine.h"
 #include "backend/persistence/recovery.h"
+#include "backend/sentinel/service.h"
+#include "backend/sentinel/setup.h"
 #include "wire/log.h"
 #include "wire/process.h"
 #include "wire/version.h"
@@ -21,12 +23,14 @@ namespace seawall::backend {
 namespace {
 
 constexpr std::string_view usage = R"(usage: seawall-node [redis.conf | -] [--directive value ...]
+       seawall-node sentinel.conf --sentinel [--directive value ...]
        seawall-node --check-rdb FILE
        seawall-node --check-aof [--fix] FILE
        seawall-node --version | --help
 
 Serves Seawall's store to Redis clients. It takes redis-server's configuration file and
 command line, as in: seawall-node --port 7000 --maxmemory 1gb
+With --sentinel it watches primaries instead, and replaces one that fails.
 )";
 
 Status listen(wire::Server& server, const Config& config) {
@@ -62,8 +66,10 @@ void leave_terminal(int parent) {
   ::close(parent);
 }
 
-Status serve(Config config) {
+/// Takes up `dir`, `daemonize` and the log. Returns what `become_daemon` has, or -1.
+Result<int> settle(Config& config) {
   config.is_node = true;
+  apply_log_format(config);
   std::error_code error;
   if (!config.dir.empty()) std::filesystem::current_path(config.dir, error);
   if (error) return fail("cannot change to dir {}: {}", config.dir, error.message());
@@ -74,29 +80,55 @@ Status serve(Config config) {
   // Before any thread starts, since only the caller lives on in the child.
   const int parent = config.daemonize ? TRY(become_daemon(config)) : -1;
   TRY(log::start(config.logfile));
+  return parent;
+}
 
-  wire::Server server(config.threads);
-  TRY(configure_server(server, config));
-  Engine engine(server, config);
-  TRY(listen(server, config));
-  TRY(engine.load());
+/// Serves until a signal to stop comes and `may_end` agrees.
+[[noreturn]] void serve(wire::Server& server, wire::Service& service, const Config& config,
+                        int parent, const std::function<bool()>& may_end) {
   const std::string pidfile =
       config.pidfile.empty() ? "" : std::filesystem::absolute(config.pidfile).string();
   if (!pidfile.empty() && !(std::ofstream(pidfile) << getpid() << '\n')) {
     log::warning("cannot write pidfile {}: {}", pidfile, std::strerror(errno));
   }
-  server.start(engine);
+  server.start(service);
   log::info("seawall-node {} on port {} with {} threads", wire::seawall_version(),
             server.port() != 0 ? server.port() : server.tls_port(), server.threads());
   log::info("Ready to accept connections");
   if (parent >= 0) leave_terminal(parent);
-  while (wire::wait_for_signal() == SIGHUP || !engine.shut_down()) {
+  while (wire::wait_for_signal() == SIGHUP || !may_end()) {
   }
   log::info("shutting down");
-  std::filesystem::remove(pidfile, error);
+  std::error_code ignored;
+  std::filesystem::remove(pidfile, ignored);
   log::stop();
   // Freeing a large store entry by entry would only delay the exit.
   std::quick_exit(0);
+}
+
+Status run_node(Config config) {
+  const int parent = TRY(settle(config));
+  wire::Server server(config.threads);
+  TRY(configure_server(server, config));
+  Engine engine(server, config);
+  TRY(listen(server, config));
+  TRY(engine.load());
+  serve(server, engine, config, parent, [&engine] { return engine.shut_down(); });
+}
+
+Status run_sentinel(sentinel::Setup setup) {
+  Config& config = setup.config;
+  const int parent = TRY(settle(config));
+  wire::Server server(1);
+  TRY(configure_server(server, config));
+  sentinel::Station station(server, config);
+  sentinel::Service service(station);
+  TRY(listen(server, config));
+  TRY(station.load(std::move(setup.directives)));
+  serve(server, service, config, parent, [&server] {
+    server.stop();
+    return true;
+  });
 }
 
 Status run(wire::Args words) {
@@ -110,8 +142,10 @@ Status run(wire::Args words) {
     if (words.size() != 2U + fix) return Error(usage);
     const Path file = std::filesystem::absolute(words.back());
     return first == "--check-rdb" ? check_rdb(file) : check_log(file, fix);
+  } else if (sentinel::is_asked_for(words)) {
+    return run_sentinel(TRY(sentinel::read_setup(words)));
   } else {
-    return serve(TRY(read_command_line(words)));
+    return run_node(TRY(read_command_line(words)));
   }
   return {};
 }

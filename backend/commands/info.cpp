@@ -1,14 +1,10 @@
-#include <sys/resource.h>
-#include <sys/utsname.h>
 #include <unistd.h>
-
-#include <filesystem>
-#include <set>
 
 #include "backend/commands/families.h"
 #include "backend/config/directive.h"
 #include "backend/engine/diagnostics.h"
 #include "backend/engine/engine.h"
+#include "backend/engine/info_sections.h"
 #include "backend/engine/statistics.h"
 #include "backend/messaging/pubsub.h"
 #include "backend/messaging/tracking.h"
@@ -16,7 +12,6 @@
 #include "backend/replication/replication.h"
 #include "backend/scripting/scripting.h"
 #include "wire/process.h"
-#include "wire/version.h"
 
 namespace seawall::backend {
 namespace {
@@ -27,27 +22,9 @@ using Page = InfoPage;
 
 void server_section(Context& ctx, Page& page) {
   const Diagnostics& diagnostics = ctx.engine.diagnostics();
-  const int64_t uptime = (wire::Clock::now() - diagnostics.started) / 1s;
-  utsname system{};
-  uname(&system);
-  page.add("redis_version", wire::redis_version);
-  page.add("seawall_version", wire::seawall_version());
-  page.add("redis_git_sha1", "00000000");
-  page.add("redis_git_dirty", 0);
-  page.add("redis_mode", ctx.engine.server().settings().mode.get());
-  page.add("os", fmt::format("{} {} {}", system.sysname, system.release, system.machine));
-  page.add("arch_bits", 8 * sizeof(void*));
-  page.add("multiplexing_api", "epoll");
-  page.add("process_id", getpid());
-  page.add("run_id", diagnostics.run_id);
-  const wire::Server& server = ctx.engine.server();
-  page.add("tcp_port", server.port() != 0 ? server.port() : server.tls_port());
-  page.add("server_time_usec", std::chrono::system_clock::now().time_since_epoch() / 1us);
-  page.add("uptime_in_seconds", uptime);
-  page.add("uptime_in_days", uptime / 86'400);
+  describe_process(page, ctx.engine.server(), diagnostics.run_id, diagnostics.started);
   page.add("hz", ctx.config.ticks_a_second());
   page.add("configured_hz", ctx.config.hz);
-  page.add("executable", std::filesystem::read_symlink("/proc/self/exe").string());
   page.add("config_file", ctx.config.file);
   page.add("threads", ctx.engine.server().threads());
 }
@@ -143,15 +120,7 @@ void stats_section(Context& ctx, Page& page) {
 
 void replication_section(Context& ctx, Page& page) { ctx.engine.replication().describe(ctx, page); }
 
-void cpu_section(Context& /*ctx*/, Page& page) {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  const auto seconds = [](timeval time) {
-    return fmt::format("{}.{:06}", time.tv_sec, time.tv_usec);
-  };
-  page.add("used_cpu_sys", seconds(usage.ru_stime));
-  page.add("used_cpu_user", seconds(usage.ru_utime));
-}
+void cpu_section(Context& /*ctx*/, Page& page) { describe_cpu(page); }
 
 void command_section(Context& ctx, Page& page) {
   const ErrorTotals errors = total_errors(ctx.engine);
@@ -215,24 +184,12 @@ constexpr Section sections[] = {
 };
 
 Outcome info(Context& ctx, Arguments args, Reply& out) {
-  std::set<std::string> asked;
-  while (args.more()) asked.insert(wire::lower(args.next()));
-  const auto wanted = [&asked](std::string_view title, bool by_default) {
-    return asked.contains(wire::lower(title)) || asked.contains("all") ||
-           asked.contains("everything") ||
-           (by_default && (asked.empty() || asked.contains("default")));
-  };
+  const AskedSections asked(args.rest());
   Page page;
-  const auto begin = [&page](std::string_view title) {
-    page.text += fmt::format("{}# {}\r\n", page.text.empty() ? "" : "\r\n", title);
-  };
   for (const Section& section : sections) {
-    if (!wanted(section.title, section.by_default)) continue;
-    begin(section.title);
-    section.write(ctx, page);
+    if (asked.begin(page, section.title, section.by_default)) section.write(ctx, page);
   }
-  if (ctx.engine.extra_info && wanted("Protection", true)) {
-    begin("Protection");
+  if (ctx.engine.extra_info && asked.begin(page, "Protection")) {
     page.text += ctx.engine.extra_info();
   }
   out.verbatim(page.text);

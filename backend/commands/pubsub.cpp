@@ -2,21 +2,11 @@
 
 #include "backend/commands/families.h"
 #include "backend/engine/engine.h"
-#include "backend/engine/session.h"
+#include "backend/messaging/subscribing.h"
 #include "wire/glob.h"
 
 namespace seawall::backend {
 namespace {
-
-void confirm(const Context& ctx, const Arguments& args, Topic topic,
-             std::optional<std::string_view> name, Reply& out) {
-  const wire::Activity& activity = ctx.client.activity;
-  out.push(3);
-  out.bulk(args.command().name);
-  name ? out.bulk(*name) : out.null();
-  out.integer(topic == Topic::shard_channel ? activity.shard_channels.get()
-                                            : activity.channels + activity.patterns);
-}
 
 /// Confirmations are pushes, so they are sent also while CLIENT REPLY is off.
 Reply confirmations(const Context& ctx, const Reply& out) {
@@ -29,27 +19,14 @@ Outcome subscribe(Context& ctx, Arguments args, Reply& out) {
     return Error("ERR SSUBSCRIBE isn't allowed for a DENY BLOCKING client");
   }
   Reply pushes = confirmations(ctx, out);
-  for (const std::string_view name : args.rest()) {
-    ctx.engine.pubsub().subscribe(ctx.client, topic, name);
-    confirm(ctx, args, topic, name, pushes);
-  }
+  subscribe_and_confirm(ctx.engine.pubsub(), ctx.client, topic, args, pushes);
   return done;
 }
 
 template <Topic topic>
 Outcome unsubscribe(Context& ctx, Arguments args, Reply& out) {
-  const auto& own = Session::of(ctx.client).subscriptions[static_cast<size_t>(topic)];
-  const Args given = args.rest();
-  const auto names = given.empty() ? std::vector<std::string>(own.begin(), own.end())
-                                   : std::vector<std::string>(given.begin(), given.end());
   Reply pushes = confirmations(ctx, out);
-  if (names.empty()) confirm(ctx, args, topic, std::nullopt, pushes);
-  for (const std::string& name : names) {
-    ctx.engine.pubsub().unsubscribe(ctx.client, topic, name);
-    // A message that came after the confirmation would be taken for the reply to a command.
-    if (!ctx.in_transaction) ctx.client.take_pushes();
-    confirm(ctx, args, topic, name, pushes);
-  }
+  unsubscribe_and_confirm(ctx.engine.pubsub(), ctx.client, topic, args, pushes, ctx.in_transaction);
   return done;
 }
 

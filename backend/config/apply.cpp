@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "wire/log.h"
+#include "wire/log_format.h"
 #include "wire/session/server.h"
 
 namespace seawall::backend {
@@ -93,12 +94,17 @@ Status listen_on_tcp(wire::Server& server, const Config& config) {
   return {};
 }
 
+void apply_log_format(const Config& config) {
+  log::set_format(config.log_format == "json" ? log::Format::json : log::Format::text);
+}
+
 Status apply_changes(wire::Server& server, const Config& old, const Config& config) {
   if (config.dir != old.dir) {
     std::error_code error;
     std::filesystem::current_path(config.dir, error);
     if (error) return fail("{}", error.message());
   }
+  if (config.log_format != old.log_format) apply_log_format(config);
   apply_limits(server.settings(), config);
   wire::Users& users = server.users();
   users.new_users_have_all_channels = config.acl_pubsub_all;

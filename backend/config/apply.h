@@ -18,6 +18,8 @@ Status load_certificates(wire::Server& server, const Config& config);
 /// Listens on `bind`, with `port` and `tls-port`, in the place of where the server listened before.
 Status listen_on_tcp(wire::Server& server, const Config& config);
 
+void apply_log_format(const Config& config);
+
 /// Carries out what differs between two configurations, outside of the engine.
 Status apply_changes(wire::Server& server, const Config& old, const Config& config);
 

@@ -17,25 +17,38 @@ namespace {
 
 constexpr int max_include_depth = 16;
 
-Status read_file(Config& config, const std::string& path, int depth);
+/// Where a line stands.
+struct Place {
+  SentinelLine sentinel_line;
+  std::string_view file;
+  size_t line = 0;
+  int depth = 0;
+};
 
-Status include(Config& config, std::string_view pattern, int depth) {
-  if (depth == max_include_depth) return Error("includes are nested too deeply");
+Status read_file(Config& config, const std::string& path, Place place);
+
+Status include(Config& config, std::string_view pattern, const Place& place) {
+  if (place.depth > max_include_depth) return Error("includes are nested too deeply");
   const bool has_wildcard = pattern.find_first_of("*?[") != std::string_view::npos;
   glob_t found{};
   ::glob(std::string(pattern).c_str(), has_wildcard ? 0 : GLOB_NOCHECK, nullptr, &found);
   const std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
   ::globfree(&found);
-  for (const std::string& path : paths) TRY(read_file(config, path, depth + 1));
+  for (const std::string& path : paths) TRY(read_file(config, path, place));
   return {};
 }
 
-Status apply_words(Config& config, wire::Args words, int depth) {
+Status apply_words(Config& config, wire::Args words, const Place& place) {
   const std::string name = wire::lower(words[0]);
   const wire::Args values = words.subspan(1);
-  if (name == "include" && values.size() == 1) return include(config, values[0], depth);
+  if (name == "include" && values.size() == 1) return include(config, values[0], place);
   if (name == "user" && !values.empty()) {
     config.users.emplace_back(values.begin(), values.end());
+    return {};
+  }
+  if (name == "sentinel") {
+    if (!place.sentinel_line) return Error("`sentinel` directives need the option --sentinel");
+    if (!values.empty()) place.sentinel_line(values, place.file, place.line);
     return {};
   }
   if (name == "rename-command") return Error("rename-command: take commands away with an ACL");
@@ -62,28 +75,20 @@ Result<std::vector<std::string>> words_of(std::string_view line) {
   return std::move(*words);
 }
 
-Status apply_line(Config& config, std::string_view line, int depth) {
+Status apply_line(Config& config, std::string_view line, const Place& place) {
   const std::vector<std::string> words = TRY(words_of(line));
   if (words.empty()) return {};
-  return apply_words(config, std::vector<std::string_view>(words.begin(), words.end()), depth);
+  return apply_words(config, std::vector<std::string_view>(words.begin(), words.end()), place);
 }
 
-Status read_file(Config& config, const std::string& path, int depth) {
-  size_t number = 0;
+Status read_file(Config& config, const std::string& path, Place place) {
+  place = {place.sentinel_line, path, 0, place.depth + 1};
   for (const std::string& line : TRY(wire::read_lines(path))) {
-    ++number;
-    const Status status = apply_line(config, line, depth);
-    if (!status.ok()) return fail("{}:{}: {}", path, number, status.message());
+    ++place.line;
+    const Status status = apply_line(config, line, place);
+    if (!status.ok()) return fail("{}:{}: {}", path, place.line, status.message());
   }
   return {};
-}
-
-/// `text` in a form that reads back as one word or, if it `is_list`, as its words.
-std::string spelled(std::string_view text, bool is_list = false) {
-  const std::string quoted = log::quoted(text, SIZE_MAX);
-  const bool plain = !text.empty() && quoted.size() == text.size() + 2 &&
-                     text.find_first_of(is_list ? "'" : "' ") == text.npos;
-  return plain ? std::string(text) : quoted;
 }
 
 std::string line_for(const Directive& directive, const Config& config) {
@@ -100,17 +105,24 @@ std::string line_for(const wire::User& user) {
 
 }  // namespace
 
-Status apply_directive(Config& config, wire::Args words) { return apply_words(config, words, 0); }
-
-Status read_config_file(Config& config, const std::string& path) {
-  return read_file(config, path, 0);
+std::string spelled(std::string_view text, bool is_list) {
+  const std::string quoted = log::quoted(text, SIZE_MAX);
+  const bool plain = !text.empty() && quoted.size() == text.size() + 2 &&
+                     text.find_first_of(is_list ? "'" : "' ") == text.npos;
+  return plain ? std::string(text) : quoted;
 }
 
-Result<Config> read_command_line(wire::Args words) {
-  Config config;
+Status apply_directive(Config& config, wire::Args words) { return apply_words(config, words, {}); }
+
+Status read_config_file(Config& config, const std::string& path) {
+  return read_file(config, path, {});
+}
+
+Result<Config> read_command_line(wire::Args words, Config config,
+                                 const SentinelLine& sentinel_line) {
   if (!words.empty() && !words[0].starts_with("--")) {
     const std::string path(words[0] == "-" ? "/dev/stdin" : words[0]);
-    TRY(read_config_file(config, path));
+    TRY(read_file(config, path, {sentinel_line}));
     if (words[0] != "-") config.file = std::filesystem::absolute(path);
     words = words.subspan(1);
   }
@@ -126,7 +138,7 @@ Result<Config> read_command_line(wire::Args words) {
       if (words[taken].starts_with("--") && !(needs_value && taken == 1)) break;
       line.push_back(words[taken]);
     }
-    TRY(apply_directive(config, line));
+    TRY(apply_words(config, line, {sentinel_line}));
     words = words.subspan(taken);
   }
   return config;

@@ -75,6 +75,17 @@ Access text(Field<std::string> field) {
       [](const std::string& value) { return value; });
 }
 
+Access log_format() {
+  const auto parse = [](std::string_view name) -> Result<std::string_view> {
+    if (wire::is_word(name, "json")) return std::string_view("json");
+    // Valkey calls it legacy.
+    if (wire::is_word(name, "text") || wire::is_word(name, "legacy"))
+      return std::string_view("text");
+    return Error("argument(s) must be one of the following: text, json");
+  };
+  return access_to(FIELD(log_format), parse, [](const std::string& name) { return name; });
+}
+
 Access addresses() {
   return {[](Config& config, std::string_view value) {
             const Names words = wire::split(value, " ");
@@ -218,6 +229,7 @@ std::vector<Directive> own_directives() {
       {"pidfile", text(FIELD(pidfile)), at_start},
       {"logfile", text(FIELD(logfile)), at_start},
       {"loglevel", choice(FIELD(loglevel), {"debug", "verbose", "notice", "warning"})},
+      {"log-format", log_format()},
       {"dir", text(FIELD(dir)), if_permitted},
       {"io-threads", number(FIELD(threads), 0, 1024), at_start},
 
