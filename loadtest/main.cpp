@@ -2,6 +2,7 @@
 #include <iostream>
 
 #include "loadtest/bench/bench.h"
+#include "loadtest/bench/failover.h"
 #include "loadtest/bench/floor.h"
 #include "loadtest/bench/persistence.h"
 #include "loadtest/bench/protection.h"
@@ -11,6 +12,7 @@
 #include "loadtest/bench/threads.h"
 #include "loadtest/drill/drill.h"
 #include "loadtest/drill/scenarios.h"
+#include "wire/version.h"
 
 namespace {
 
@@ -76,6 +78,8 @@ CLI::App* add_replay(CLI::App& app, ReplayOptions& options, BenchOptions& peers)
 
 int main(int argc, char** argv) {
   CLI::App app("Load tests for Seawall.", "seawall-load");
+  app.set_version_flag("--version",
+                       "seawall-load " + std::string(seawall::wire::seawall_version()));
   app.require_subcommand(1);
   DrillOptions drill_options;
   const CLI::App* drill = add_drill(app, drill_options);
@@ -91,6 +95,15 @@ int main(int argc, char** argv) {
   bench->add_flag("--threads", threads, "Instead, compare thread counts, with the load in-process");
   bool tail = false;
   bench->add_flag("--tail", tail, "Instead, measure p99.9 at a fixed rate beside background work");
+  bool failover = false;
+  CLI::Option* failover_flag = bench->add_flag(
+      "--failover", failover, "Instead, kill a primary behind the gateway and time the failover");
+  FailoverOptions failover_options;
+  bench->add_option("--shapes", failover_options.shapes, "What replaces the primary")
+      ->check(CLI::IsMember({"sentinel", "cluster"}))
+      ->needs(failover_flag);
+  bench->add_flag("--freeze", failover_options.freeze, "Stop the primary with SIGSTOP, not SIGKILL")
+      ->needs(failover_flag);
   ReplayOptions replay_options;
   const CLI::App* replay = add_replay(app, replay_options, options);
   uint16_t port = 0;
@@ -102,6 +115,8 @@ int main(int argc, char** argv) {
   try {
     if (protection) {
       run_protection_bench(bench->count("--keys") > 0 ? options.keys : 10'000'000);
+    } else if (failover) {
+      run_failover_bench(options, failover_options);
     } else if (persistence) {
       run_persistence_bench(options);
     } else if (threads) {

@@ -110,11 +110,9 @@ void measure_side(const Side& side, const BenchOptions& options) {
 
 }  // namespace
 
-void run_persistence_bench(BenchOptions options) {
-  std::erase_if(options.sides,
-                [](auto& side) { return side != "node" && side != "valkey" && side != "redis"; });
+void run_persistence_bench(const BenchOptions& options) {
   const std::vector<int> cores = usable_cores();
-  const Sides sides = find_sides(options, cores.front());
+  const Sides sides = find_stores(options, cores.front());
   pin_to_core(cores.back());
   for (const std::string& side : sides.missing) fmt::print("Not found: {}\n", side);
   fmt::print("{} keys. The last three columns are CPU us a SET at pipeline {}.\n", options.keys,

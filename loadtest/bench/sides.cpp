@@ -136,6 +136,7 @@ Sides find_sides(const BenchOptions& options, int core) {
     sides.found.push_back(
         {role == Role::peer ? name + " " + version_of(program) : name, role,
          [=](const Setup& setup) { return start({.command = {program}, .core = core}, setup); }});
+    sides.found.back().program = program;
   };
 
   add("gateway", Role::ours, sibling_program("seawall"), start_plain_gateway);
@@ -148,6 +149,12 @@ Sides find_sides(const BenchOptions& options, int core) {
   for (const auto& program : options.redis) add("redis", Role::peer, program, start_store);
   add("floor", Role::floor, sibling_program("seawall-load"), start_floor);
   return sides;
+}
+
+Sides find_stores(BenchOptions options, int core) {
+  std::erase_if(options.sides,
+                [](auto& side) { return side != "node" && side != "valkey" && side != "redis"; });
+  return find_sides(options, core);
 }
 
 }  // namespace seawall::loadtest

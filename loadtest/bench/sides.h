@@ -28,6 +28,8 @@ struct Side {
   std::function<Server(const Setup&)> start;
   std::function<std::unique_ptr<RemoteBackend>()> start_backend = [] { return nullptr; };
   bool speaks_tls = true;
+  /// The program that `start` runs, unless it is a proxy.
+  std::string program;
 };
 
 struct Sides {
@@ -40,5 +42,7 @@ struct Sides {
 /// The sides that `options` asks for; each will run on `core`, and a proxy's backend on the last
 /// one.
 Sides find_sides(const BenchOptions& options, int core);
+/// Those of them that take redis-server's command line.
+Sides find_stores(BenchOptions options, int core);
 
 }  // namespace seawall::loadtest

@@ -29,7 +29,17 @@ bool says(const Server& server, const Command& command, std::string_view wanted)
   }
 }
 
-RemoteBackend::RemoteBackend(Shape shape, int replicas, Launch launch)
+Server start_sentinel(const std::string& program, std::string_view directives) {
+  const uint16_t port = free_port();
+  auto folder = std::make_unique<TempFolder>();
+  const std::string file =
+      folder->write("sentinel.conf", fmt::format("port {}\nbind 127.0.0.1\n{}", port, directives));
+  Server server(Launch{{program, file, "--sentinel"}}, port, std::move(folder));
+  server.connect().run({"SENTINEL", "DEBUG", "tilt-trigger", "600000", "tilt-period", "1"});
+  return server;
+}
+
+RemoteBackend::RemoteBackend(Shape shape, int replicas, Launch launch, int sentinels)
     : shape_(shape), launch_(std::move(launch)) {
   if (shape == Shape::cluster) {
     form_cluster(replicas);
@@ -38,7 +48,7 @@ RemoteBackend::RemoteBackend(Shape shape, int replicas, Launch launch)
     for (int left = replicas; left > 0; --left) start_node({"--replicaof", "127.0.0.1", port});
   }
   await_replicas(replicas);
-  if (shape == Shape::sentinel) start_sentinel();
+  if (shape == Shape::sentinel) start_sentinels(sentinels);
 }
 
 Server& RemoteBackend::start_node(Command directives) {
@@ -55,15 +65,18 @@ void RemoteBackend::await_replicas(int replicas) {
   }
 }
 
-void RemoteBackend::start_sentinel() {
-  const uint16_t port = free_port();
-  auto folder = std::make_unique<TempFolder>();
-  const std::string file = folder->write(
-      "sentinel.conf", fmt::format("port {}\nbind 127.0.0.1\nsentinel monitor main 127.0.0.1 {} 1\n"
-                                   "sentinel down-after-milliseconds main {}\n",
-                                   port, nodes_[0].port(), node_timeout_ms));
-  sentinel_.emplace(Launch{{launch_.command[0], file, "--sentinel"}}, port, std::move(folder));
-  if (nodes_.size() > 1) await(*sentinel_, {"SENTINEL", "REPLICAS", "main"}, "link-status, ok");
+void RemoteBackend::start_sentinels(int count) {
+  const std::string directives = fmt::format(
+      "sentinel monitor main 127.0.0.1 {} {}\nsentinel down-after-milliseconds main {}\n"
+      "sentinel failover-timeout main 5000\n",
+      nodes_[0].port(), count / 2 + 1, node_timeout_ms);
+  for (int left = count; left > 0; --left) {
+    sentinels_.push_back(start_sentinel(launch_.command[0], directives));
+  }
+  for (const Server& sentinel : sentinels_) {
+    if (nodes_.size() > 1) await(sentinel, {"SENTINEL", "REPLICAS", "main"}, "link-status, ok");
+    await(sentinel, {"SENTINEL", "CKQUORUM", "main"}, fmt::format("OK {} usable", count));
+  }
 }
 
 Server& RemoteBackend::add_cluster_node() {
@@ -108,7 +121,7 @@ void RemoteBackend::form_cluster(int replicas) {
 
 std::string RemoteBackend::toml() const {
   return fmt::format("[backend]\nnodes = ['127.0.0.1:{}']\n{}\n",
-                     (sentinel_ ? *sentinel_ : nodes_[0]).port(),
+                     (sentinels_.empty() ? nodes_ : sentinels_)[0].port(),
                      shape_ == Shape::standalone ? "kind = 'standalone'"
                      : shape_ == Shape::cluster  ? "kind = 'cluster'"
                                                  : "kind = 'sentinel'\nmaster = 'main'");
