@@ -169,7 +169,7 @@ Status info(Station& station, Arguments args, Reply& out) {
   }
   if (asked.begin(page, "CPU")) describe_cpu(page);
   if (asked.begin(page, "Sentinel")) describe_sentinel(station, page);
-  out.verbatim(page.text);
+  out.bulk(page.text);
   return {};
 }
 
