@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(seawall VERSION 0.1.0 LANGUAGES C CXX)
 
+option(BUILD_TESTING "Build the tests, which need GoogleTest, RapidCheck and Google Benchmark" ON)
 set(SEAWALL_SANITIZE "" CACHE STRING "Sanitizers to build with: thread, or address,undefined")
 
 set(CMAKE_CXX_STANDARD 20)
@@ -38,9 +39,10 @@ function(seawall_library name)
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
 endfunction()
 
-enable_testing()
-foreach(folder wire filters backend proxy loadtest tests)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+foreach(folder wire filters backend proxy loadtest packaging)
+  add_subdirectory(${folder})
 endforeach()
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -72,11 +72,13 @@ FilterConfig read_filter(const Section& section) {
   return filter;
 }
 
-/// Beside the configuration file, under a name that stays the same while the rule's keys do.
+/// In the folder that systemd gives a service for its state, or else beside the configuration file.
+/// Its name stays the same while the rule's keys do.
 std::filesystem::path default_hot_file(const Source& source, const RuleConfig& rule) {
   boost::crc_32_type sum;
   sum.process_bytes(rule.match.text().data(), rule.match.text().size());
-  return source.folder() /
+  const char* const state = std::getenv("STATE_DIRECTORY");
+  return (state ? std::filesystem::path(state) : source.folder()) /
          fmt::format("{}.hot-{}-{:08x}.txt", source.file.stem().string(), rule.db, sum.checksum());
 }
 
