@@ -16,6 +16,8 @@ void Caller::hold(const std::shared_ptr<HeldRead>& read) {
   by_deadline_.emplace(std::pair(read->deadline(), read.get()), read);
   for (const KeyDigest key : read->cache_aside_keys())
     unfilled_.emplace(read->db(), key, read.get());
+  for (const KeyDigest key : read->read_through_keys())
+    loading_.emplace(read->db(), key, read.get());
   held_bytes_ += read->size();
   set_timer();
 }
@@ -25,6 +27,7 @@ void Caller::release(HeldRead& read) {
     unfilled_.erase({read.db(), key, &read});
     filled_.erase({read.db(), key, &read});
   }
+  for (const KeyDigest key : read.read_through_keys()) loading_.erase({read.db(), key, &read});
   held_bytes_ -= read.size();
   by_deadline_.erase({read.deadline(), &read});
   if (resume_ && !is_full()) std::exchange(resume_, nullptr)();
@@ -32,6 +35,7 @@ void Caller::release(HeldRead& read) {
 
 void Caller::before_write(int db, std::string_view key, OwnWrite write) {
   const KeyDigest digest = hash_key(key);
+  while (HeldRead* read = take(loading_, db, digest)) read->distrust_cache(digest);
   while (HeldRead* read = take(unfilled_, db, digest)) {
     if (write == OwnWrite::fills) {
       filled_.emplace(db, digest, read);

@@ -73,6 +73,8 @@ class Caller : public std::enable_shared_from_this<Caller> {
   /// The held reads by their cache-aside keys, until a fill is sent behind them, and after.
   KeyIndex unfilled_;
   KeyIndex filled_;
+  /// The same by their read-through keys, until any write is sent behind them.
+  KeyIndex loading_;
   std::optional<KeyDigest> last_nil_;
   size_t held_bytes_ = 0;
   Time timer_ = Time::max();

@@ -30,8 +30,9 @@ HeldRead::HeldRead(Cache& cache, Caller& caller, const Read& read, std::span<con
 
     parts_.back().unreachable = found[at].unreachable;
     deadline_ = std::min<Time>(deadline_, now + rule->config().max_wait);
+    parts_.back().digest = hash_key(parts_.back().key);
+    (rule->loader() ? read_through_keys_ : cache_aside_keys_).push_back(parts_.back().digest);
     if (rule->loader()) continue;
-    parts_.back().digest = cache_aside_keys_.emplace_back(hash_key(parts_.back().key));
     const auto seat = std::partition_point(seats_.begin(), seats_.end(),
                                            [&](const Seat& other) { return other.rule < rule; });
     if (seat != seats_.end() && seat->rule == rule) continue;
@@ -57,7 +58,8 @@ void HeldRead::start(ReplySlot& slot) {
 }
 
 void HeldRead::screen(Part& part) {
-  if (part.rule->is_second_half(read_) && caller_->reads_again(part.digest)) {
+  if (part.rule->is_second_half(read_) && !part.rule->loader() &&
+      caller_->reads_again(part.digest)) {
     part.step = Step::settled;
     return;
   }
@@ -111,7 +113,10 @@ void HeldRead::look_again() {
   cache_.look(again, [self = shared_from_this(), missing](std::span<const Found> found) {
     for (size_t at = 0; at < missing.size(); ++at) {
       missing[at]->unreachable = found[at].unreachable;
-      if (missing[at]->step != Step::missing || found[at].missing) continue;
+      if (missing[at]->step != Step::missing || found[at].missing ||
+          self->overwritten_.contains(missing[at]->digest)) {
+        continue;
+      }
       self->settle(*missing[at], std::string(found[at].reply));
     }
     --self->awaited_;
@@ -120,7 +125,8 @@ void HeldRead::look_again() {
 }
 
 void HeldRead::load(Part& part) {
-  const Loader::Miss miss{caller_.get(), !part.looked_again, part.unreachable};
+  const Loader::Miss miss{caller_.get(), !part.looked_again, part.unreachable,
+                          overwritten_.contains(part.digest)};
   switch (part.rule->loader()->ask(part.key, asker_for(part), miss)) {
     case Loader::Asked::just_stored: should_look_again_ = true; return;
     case Loader::Asked::overloaded: return overload(part);

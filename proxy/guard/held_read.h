@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -36,11 +37,15 @@ class HeldRead final : public Waiter,
   void abandon();
   /// Ends the wait of its cache-aside keys. The read lasts until any others are loaded.
   void end_with_nil();
+  /// A later write of its connection is about to change this read-through key. The read must
+  /// not see that, so only the origin can answer for the key now.
+  void distrust_cache(KeyDigest key) { overwritten_.insert(key); }
 
   int db() const { return read_.db; }
   Time deadline() const { return deadline_; }
   size_t size() const { return size_; }
   const std::vector<KeyDigest>& cache_aside_keys() const { return cache_aside_keys_; }
+  const std::vector<KeyDigest>& read_through_keys() const { return read_through_keys_; }
 
   void wake() override;
   void peek() override;
@@ -114,6 +119,9 @@ class HeldRead final : public Waiter,
   /// By the rules' addresses, which is the order of their locks.
   std::vector<Seat> seats_;
   std::vector<KeyDigest> cache_aside_keys_;
+  std::vector<KeyDigest> read_through_keys_;
+  /// Those of them that a later write has changed.
+  std::set<KeyDigest> overwritten_;
   Time deadline_ = Time::max();
   size_t size_;
 

@@ -35,7 +35,9 @@ Loader::Asked Loader::ask(std::string_view key, Asker asker, Miss miss) {
   if (miss.may_have_landed && landed_.contains(hash_key(key), now)) return Asked::just_stored;
   if (!has_room_for(key)) return Asked::overloaded;
   if (std::exchange(last_connection_, miss.connection) != miss.connection) crowded_at_ = now;
-  enlist(key, std::move(asker)).unreachable |= miss.unreachable;
+  Load& load = enlist(key, std::move(asker));
+  load.unreachable |= miss.unreachable;
+  load.skips_lease |= miss.unreachable || miss.needs_row;
   schedule();
   return Asked::yes;
 }

@@ -56,6 +56,8 @@ class Loader {
     bool may_have_landed;
     /// The backend is down, so the value is to be kept in the gateway.
     bool unreachable;
+    /// What another gateway stores would be of no use to the reader.
+    bool needs_row;
   };
   Asked ask(std::string_view key, Asker asker, Miss miss);
   /// Asks for `keys` as the parts of `listener`, or for none if they do not fit. Keys that are
@@ -85,6 +87,7 @@ class Loader {
     bool replace = false;
     bool pinned = false;
     bool unreachable = false;
+    bool skips_lease = false;
     /// It holds a shared lease.
     bool claimed = false;
     std::atomic<bool> overtaken = false;

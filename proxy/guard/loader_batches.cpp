@@ -39,9 +39,8 @@ void Loader::start_batch() {
     for (const LoadPtr& load : batch) finish(*load, error);
     return;
   }
-  const auto is_unreachable = [](const LoadPtr& load) { return load->unreachable; };
-  if (!means_.shared || std::any_of(batch.begin(), batch.end(), is_unreachable))
-    return query(batch);
+  const auto skips_lease = [](const LoadPtr& load) { return load->skips_lease; };
+  if (!means_.shared || std::any_of(batch.begin(), batch.end(), skips_lease)) return query(batch);
   means_.home.post([this, batch] { claim(batch); });
 }
 

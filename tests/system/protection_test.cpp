@@ -84,6 +84,20 @@ TEST_P(Protection, TwentyThousandColdKeysAreLoadedInBatches) {
   EXPECT_LE(figure("origin_peak_queries"), 8);
 }
 
+TEST_P(Protection, AReadThroughNeverSeesTheWriteBehindIt) {
+  start(shop(2000) +
+        "load = { ttl = '10m' }\nfilter = {}\nshared = " + (backend ? "true" : "false"));
+  database->run("INSERT INTO product (id, body) VALUES (2001, 'body 2001')");
+  Client client = connect();
+  for (int id = 1990; id <= 2001; ++id) {
+    const auto replies =
+        client.pipeline({{"get", key_of(id)}, {"set", key_of(id), "later"}, {"get", key_of(id)}});
+    EXPECT_EQ(replies[0], "body " + std::to_string(id));
+    EXPECT_EQ(replies[2], "later");
+    EXPECT_EQ(client.run({"get", key_of(id)}), "later");
+  }
+}
+
 class Flood : public GatewayTest {
  protected:
   /// Reads 20,000 ids that do not exist, and gives how many reached the application as nil.
