@@ -64,7 +64,8 @@ TEST(NodeProgram, ConfigSetChangesAllOrNothing) {
 TEST(NodeProgram, UsersSurviveInTheirFile) {
   const TempFolder folder;
   Server node = start_node({"--aclfile", folder.write("users.acl", "")});
-  node.connect().pipeline({{"acl", "setuser", "app", "on", ">pw", "+get", "~*"}, {"acl", "save"}});
+  node.connect().pipeline(
+      {{"acl", "setuser", "app", "on", ">pw", "+get", "~*", "(~f(x) +set)"}, {"acl", "save"}});
   node.restart();
   EXPECT_EQ(node.connect().run({"auth", "app", "pw"}), "OK");
   folder.write("users.acl", "user other on\nuser app +nosuch\n");

@@ -19,6 +19,15 @@ std::string hash_of(std::string_view password) {
   return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
+/// A pattern may end in ")" without ending the selector that starts at `first`; a command rule
+/// never does. Gives the place of such a rule before the next selector, or else `first`.
+size_t closing_command_rule(Args rules, size_t first) {
+  for (size_t at = first + 1; at < rules.size() && !rules[at].starts_with('('); ++at) {
+    if (rules[at].ends_with(')') && rules[at].find_first_of("+-") == 0) return at;
+  }
+  return first;
+}
+
 }  // namespace
 
 Permissions::Permissions(bool all_channels)
@@ -28,7 +37,9 @@ Status Permissions::apply(Args rules) {
   for (size_t index = 0; index < rules.size(); ++index) {
     std::string rule(rules[index]);
     // A selector may come as several words.
-    for (const size_t first = index; rule.starts_with('(') && !rule.ends_with(')');) {
+    const size_t first = index;
+    const size_t last = rule.starts_with('(') ? closing_command_rule(rules, first) : first;
+    while (rule.starts_with('(') && (index < last || !rule.ends_with(')'))) {
       if (++index == rules.size()) {
         return fail("Unmatched parenthesis in acl selector starting at '{}'.", rules[first]);
       }
