@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backend/persistence/value_codec.h"
-#include "backend/store/entry.h"
+#include "backend/store/with_object.h"
 
 /// Between the store's entries and RDB values.
 namespace seawall::backend::rdb {
@@ -9,17 +9,9 @@ namespace seawall::backend::rdb {
 /// Calls `visit` with the value of an entry, as `write_value` takes it.
 template <class Visit>
 auto with_value(const Entry& entry, Visit visit) {
-  switch (entry.type()) {
-    case Type::list: return visit(entry.as<List>());
-    case Type::set: return visit(entry.as<Set>());
-    case Type::sorted_set: return visit(entry.as<SortedSet>());
-    case Type::hash: return visit(entry.as<Hash>());
-    case Type::stream: return visit(entry.as<Stream>());
-    case Type::filter: return visit(entry.as<Filter>());
-    case Type::string:
-    case Type::long_string: break;
-  }
-  return visit(entry.string());
+  return with_object(
+      const_cast<Entry&>(entry), [&](const auto& object) { return visit(object); },
+      [&] { return visit(entry.string()); });
 }
 
 inline std::string dump_entry(const Entry& entry) {

@@ -4,12 +4,7 @@
 #include <array>
 #include <memory>
 
-#include "backend/types/filter.h"
-#include "backend/types/hash.h"
-#include "backend/types/list.h"
-#include "backend/types/set.h"
-#include "backend/types/sorted_set.h"
-#include "backend/types/stream.h"
+#include "backend/store/with_object.h"
 #include "wire/numbers.h"
 
 namespace seawall::backend {
@@ -21,15 +16,7 @@ constexpr size_t max_short_key = 0xffff;
 template <class Visit>
 auto with_object(const Entry& held, Visit visit) {
   auto& entry = const_cast<Entry&>(held);
-  switch (entry.type()) {
-    case Type::list: return visit(entry.as<List>());
-    case Type::set: return visit(entry.as<Set>());
-    case Type::sorted_set: return visit(entry.as<SortedSet>());
-    case Type::hash: return visit(entry.as<Hash>());
-    case Type::stream: return visit(entry.as<Stream>());
-    case Type::filter: return visit(entry.as<Filter>());
-    default: return visit(entry.as<LongString>());
-  }
+  return backend::with_object(entry, visit, [&] { return visit(entry.as<LongString>()); });
 }
 
 bool is_short(size_t key_size, size_t size) {
