@@ -8,7 +8,7 @@
 #include "backend/engine/worker.h"
 #include "backend/messaging/interests.h"
 #include "backend/messaging/tracking.h"
-#include "backend/persistence/snapshot.h"
+#include "backend/persistence/persistence.h"
 #include "wire/glob.h"
 
 namespace seawall::backend {
@@ -121,6 +121,7 @@ Outcome flush_command(Context& ctx, Arguments args, Reply& out) {
   TRY(args.end());
   clear_databases(ctx, all ? std::nullopt : std::optional(ctx.db));
   ctx.count_change();
+  if (all) ctx.engine.persistence().after_flush(ctx);
   out.ok();
   return done;
 }

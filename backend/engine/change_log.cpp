@@ -52,10 +52,9 @@ Outcome ChangeLog::record(Context& ctx, Handler handler, const wire::Request& re
   Outcome outcome = handler(ctx, Arguments(command, request.args), out);
   const bool changed = may_write && changes_by_commands(ctx.worker.counts) != before;
   if (is_message(command)) {
-    lane.effects.add(ctx.db, request);
+    gather(ctx, request, lane.addressed, false);
   } else if (changed && !lane.described && !reword(ctx, request)) {
-    lane.effects.add(ctx.db, request);
-    lane.changes_data = true;
+    gather(ctx, request, lane.addressed, true);
   }
   // This is what the script, if any, that called the command has done.
   lane.described = true;
@@ -64,8 +63,8 @@ Outcome ChangeLog::record(Context& ctx, Handler handler, const wire::Request& re
 
 void ChangeLog::add(Context& ctx, Args words) {
   Lane& lane = lanes_[ctx.worker.index];
-  lane.effects.add(ctx.db, {.args = words});
-  lane.described = lane.changes_data = true;
+  gather(ctx, {.args = words}, lane.addressed, true);
+  lane.described = true;
   if (lane.units == 0) commit(ctx);
 }
 
@@ -73,20 +72,35 @@ void ChangeLog::add_aside(Context& ctx, Args words) {
   Lane& lane = lanes_[ctx.worker.index];
   // Unless it must follow other effects, it goes at once: its stripe may be the first to be freed.
   const bool first = lane.effects.empty();
-  lane.effects.add(ctx.db, {.args = words});
-  lane.changes_data = true;
+  gather(ctx, {.args = words}, everyone, true);
   if (first) commit(ctx);
+}
+
+void ChangeLog::address(Context& ctx, Readers readers) {
+  lanes_[ctx.worker.index].addressed = readers;
+}
+
+void ChangeLog::gather(Context& ctx, const wire::Request& effect, Readers readers,
+                       bool changes_data) {
+  Lane& lane = lanes_[ctx.worker.index];
+  if (readers == nobody) return;
+  if (readers != lane.gathered_for) commit(ctx);
+  lane.gathered_for = readers;
+  lane.effects.add(ctx.db, effect);
+  lane.changes_data |= changes_data;
 }
 
 void ChangeLog::commit(Context& ctx) {
   Lane& lane = lanes_[ctx.worker.index];
   if (lane.effects.empty()) return;
-  if (std::exchange(lane.changes_data, false) && feeds_file_) {
+  if (std::exchange(lane.changes_data, false) && feeds_file_ && (lane.gathered_for & the_file)) {
     const uint64_t position = file_.append(lane.effects);
     // A client that is served while it blocks may be another thread's; see `hold_for_file`.
     if (!ctx.woken_by) hold(lane, ctx.client, position);
   }
-  if (feeds_replicas_) engine_.replication().append(ctx.client, lane.effects);
+  if (feeds_replicas_ && (lane.gathered_for & the_replicas)) {
+    engine_.replication().append(ctx.client, lane.effects);
+  }
   lane.effects.clear();
   wake_readers_soon(lane, ctx.worker.loop);
 }

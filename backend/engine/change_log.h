@@ -31,6 +31,9 @@ class ChangeLog {
     Context& ctx_;
   };
 
+  /// The bits are those of redis.set_repl.
+  enum Readers : uint8_t { nobody = 0, the_file = 1, the_replicas = 2, everyone = 3 };
+
   explicit ChangeLog(Engine& engine);
 
   /// Alone.
@@ -45,6 +48,8 @@ class ChangeLog {
   void add(Context& ctx, Args words);
   /// Notes an effect that no command asked for, such as an expiry.
   void add_aside(Context& ctx, Args words);
+  /// Who gets the effects of the next commands on this thread.
+  void address(Context& ctx, Readers readers);
   /// Passes on what is gathered, though its Unit has not ended.
   void commit(Context& ctx);
   void discard(Context& ctx);
@@ -54,6 +59,8 @@ class ChangeLog {
  private:
   struct alignas(64) Lane {
     Effects effects;
+    Readers gathered_for = everyone;
+    Readers addressed = everyone;
     int units = 0;
     /// The running command has given its effect.
     bool described = false;
@@ -65,6 +72,7 @@ class ChangeLog {
     std::atomic<bool> wants_news = false;
   };
 
+  void gather(Context& ctx, const wire::Request& effect, Readers readers, bool changes_data);
   void hold(Lane& lane, wire::Client& client, uint64_t position);
   void release(Lane& lane);
   void file_progressed();

@@ -240,6 +240,17 @@ Status Persistence::run_now(Context& ctx, Job job) {
 
 Status Persistence::save_now(Context& ctx) { return run_now(ctx, Job::save); }
 
+void Persistence::after_flush(Context& ctx) {
+  const bool is_replayed = ctx.client.descriptor() < 0;
+  if (ctx.config.save.empty() || is_replayed) return;
+  // A transaction or a script may go on, and a snapshot must not hold half of one.
+  const bool at_once =
+      !ctx.in_transaction && !ctx.in_script && (job_ == Job::none || job_ == Job::save);
+  if (at_once) return void(save_now(ctx));
+  want_save();
+  ctx.engine.tend_soon();
+}
+
 Status Persistence::sync_log(Context& ctx) {
   if (!ctx.config.appendonly) return {};
   cancel_snapshot(ctx);

@@ -29,6 +29,8 @@ class Persistence {
   void want_rewrite() { rewrite_.wanted = true; }
   /// Blocks until it is done. A running snapshot is given up.
   Status save_now(Context& ctx);
+  /// After FLUSHALL: sees to it that a crash does not bring the keys back from the RDB file.
+  void after_flush(Context& ctx);
   /// Blocks until the append-only log, if it is on, is whole and synced.
   Status sync_log(Context& ctx);
   /// Reads the log again, into an empty store.

@@ -136,10 +136,12 @@ int write_log(lua_State* lua) {
   return 0;
 }
 
-// There is no append-only file or replica to keep effects from.
 int set_repl(lua_State* lua) {
   if (lua_gettop(lua) != 1) return raise(lua, "ERR redis.set_repl() requires two arguments.");
-  if ((lua_tointeger(lua, 1) & ~3) == 0) return 0;
+  if (const lua_Integer readers = lua_tointeger(lua, 1); (readers & ~3) == 0) {
+    run_of(lua).send_effects_to(readers);
+    return 0;
+  }
   return raise(lua,
                "ERR Invalid replication flags. Use REPL_AOF, REPL_REPLICA, REPL_ALL or REPL_NONE.");
 }

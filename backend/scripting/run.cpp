@@ -1,5 +1,6 @@
 #include "backend/scripting/run.h"
 
+#include "backend/engine/change_log.h"
 #include "backend/engine/engine.h"
 #include "backend/engine/eviction.h"
 #include "backend/engine/worker.h"
@@ -47,7 +48,12 @@ Run::Run(const Context& caller, const wire::Command& command, ScriptKind kind, c
   watchdog_.begin();
 }
 
+void Run::send_effects_to(uint8_t readers) {
+  ctx_.engine.change_log().address(ctx_, static_cast<ChangeLog::Readers>(readers));
+}
+
 Run::~Run() {
+  send_effects_to(ChangeLog::everyone);
   if (!busy_) return;
   watchdog_.end_busy(ctx_.engine);
   ctx_.client.release_completions();

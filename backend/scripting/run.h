@@ -20,6 +20,9 @@ class Run {
   /// the error that must end the script, or null.
   const char* check_time();
 
+  /// As redis.set_repl takes them.
+  void send_effects_to(uint8_t readers);
+
   wire::Client& client() const { return ctx_.client; }
   /// In which commands answer the script.
   wire::Protocol protocol = wire::Protocol::resp2;

@@ -42,6 +42,22 @@ TEST(AppendOnly, EveryKindOfWriteSurvivesAKillAndARewrite) {
   }
 }
 
+TEST(AppendOnly, AScriptChoosesWhoGetsItsEffects) {
+  Server node = start_node(logging);
+  const Server replica = start_node({"--replicaof", "127.0.0.1", std::to_string(node.port())});
+  ASSERT_TRUE(info_becomes(replica, "master_link_status", "up"));
+  const std::string script = R"(
+    for _, readers in ipairs({'ALL', 'AOF', 'REPLICA', 'NONE'}) do
+      redis.set_repl(redis['REPL_' .. readers])
+      redis.call('set', readers, 1)
+    end)";
+  node.connect().pipeline({{"eval", script, "0"}, {"set", "after", "1"}, {"wait", "1", "0"}});
+  const Command read{"mget", "ALL", "AOF", "REPLICA", "NONE", "after"};
+  EXPECT_EQ(replica.connect().run(read).str(), "[1, nil, 1, nil, 1]");
+  node.restart();
+  EXPECT_EQ(node.connect().run(read).str(), "[1, 1, nil, nil, 1]");
+}
+
 TEST(AppendOnly, RedisAndTheNodeLoadEachOthersLogs) {
   Server node = start_node(logging);
   Server redis = start_redis(logging);

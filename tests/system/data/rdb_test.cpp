@@ -175,5 +175,12 @@ TEST(Rdb, AFailedSaveRefusesWritesAndTheShutdown) {
   EXPECT_EQ(client.run({"set", "k", "w"}), "OK");
 }
 
+TEST(Rdb, FlushedKeysStayGoneAfterACrash) {
+  Server node = start_node({"--save", "3600 1"});
+  node.connect().pipeline({{"set", "k", "v"}, {"save"}, {"flushall"}});
+  node.restart();
+  EXPECT_EQ(node.connect().run({"dbsize"}), 0);
+}
+
 }  // namespace
 }  // namespace seawall::test
