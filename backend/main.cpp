@@ -125,8 +125,9 @@ Status run_sentinel(sentinel::Setup setup) {
   sentinel::Service service(station);
   TRY(listen(server, config));
   TRY(station.load(std::move(setup.directives)));
-  serve(server, service, config, parent, [&server] {
+  serve(server, service, config, parent, [&] {
     server.stop();
+    if (station.sentinel.has_unsaved_changes()) std::ignore = station.sentinel.save();
     return true;
   });
 }

@@ -80,6 +80,8 @@ Status apply_to_group(Sentinel& sentinel, Group& group, const Words& words) {
   } else if (name == "known-replica") {
     group.meet_node(TRY(address_in(sentinel, words)));
   } else if (name == "known-sentinel") {
+    // Redis 6 writes port 0 for a sentinel whose address another has taken.
+    if (words[3] == "0") return {};
     if (!is_id(words[4])) return fail("its id must have {} characters", id_size);
     if (words[4] != sentinel.id) group.meet_fellow(TRY(address_in(sentinel, words)), words[4]);
   } else if (name == "rename-command") {

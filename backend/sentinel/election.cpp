@@ -136,7 +136,12 @@ bool Election::is_over() {
   const Millis timeout =
       std::min(group_.timings().election_timeout, group_.options.failover_timeout);
   const auto& fellows = group_.fellows();
-  return !agreed_since || group_.due(standing_->start + timeout) ||
+  // A silent sentinel could still decide a split vote, but is not waited for long.
+  const bool is_split = std::any_of(fellows.begin(), fellows.end(), [this](const auto& fellow) {
+    return fellow->vote.epoch >= standing_->epoch && fellow->vote.leader != group_.sentinel.id;
+  });
+  const Millis patience = std::min(timeout, is_split ? 2 * backoff() : for_ever);
+  return !agreed_since || group_.due(standing_->start + patience) ||
          std::all_of(fellows.begin(), fellows.end(), [this](const auto& fellow) {
            return fellow->is_down() || fellow->has_answered(standing_->epoch);
          });
@@ -146,7 +151,7 @@ void Election::concede() {
   const auto [epoch, start] = *standing_;
   size_t unknown = 0;
   for (const auto& fellow : group_.fellows()) unknown += fellow->vote.epoch != epoch;
-  not_before_ = group_.now() + pause();
+  not_before_ = group_.now() + group_.sentinel.world.random_below(backoff());
   ++defeats_;
   for (const auto& fellow : group_.fellows()) {
     const Vote& given = fellow->vote;
@@ -165,9 +170,8 @@ void Election::concede() {
   group_.stir();
 }
 
-Millis Election::pause() const {
-  const Millis longest = between_turns << std::min(defeats_, 20);
-  return group_.sentinel.world.random_below(std::min(longest, 2 * group_.options.failover_timeout));
+Millis Election::backoff() const {
+  return std::min(between_turns << std::min(defeats_, 20), 2 * group_.options.failover_timeout);
 }
 
 void Election::stand_back(Millis start) {

@@ -59,7 +59,8 @@ class Election {
   bool has_won() const;
   bool is_over();
   void concede();
-  Millis pause() const;
+  /// Doubles with each election that it loses.
+  Millis backoff() const;
 
   Group& group_;
   std::optional<Candidacy> standing_;

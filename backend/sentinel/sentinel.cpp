@@ -10,6 +10,7 @@ namespace {
 constexpr Millis heartbeat = 250;
 /// Less lateness than this is the scheduler's.
 constexpr Millis shortest_pause = 50;
+constexpr Millis between_saves = 100;
 constexpr Millis between_failed_saves = 1000;
 
 }  // namespace
@@ -93,12 +94,13 @@ void Sentinel::learn_epoch(int64_t epoch, const Group& source) {
 
 Status Sentinel::save() {
   Status status = world.save(directives_of(*this));
-  next_save_ = status.ok() ? for_ever : world.now() + between_failed_saves;
+  last_save_ = world.now();
+  next_save_ = status.ok() ? for_ever : last_save_ + between_failed_saves;
   return status;
 }
 
 void Sentinel::save_soon() {
-  next_save_ = world.now();
+  next_save_ = std::min(next_save_, last_save_ + between_saves);
   wake_by(next_save_);
 }
 

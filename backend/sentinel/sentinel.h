@@ -43,8 +43,9 @@ class Sentinel {
   void learn_epoch(int64_t epoch, const Group& source);
 
   Status save();
-  /// At the end of the next step.
+  /// For what a crash may lose. A burst of such changes is saved together.
   void save_soon();
+  bool has_unsaved_changes() const { return next_save_ != for_ever; }
 
   /// Empty for a name that is not allowed, or that `World::resolve` does not know.
   std::optional<Address> locate(std::string_view host, uint16_t port, bool wait = false) const;
@@ -71,6 +72,7 @@ class Sentinel {
 
   Groups groups_;
   int64_t current_epoch_ = 0;
+  Millis last_save_ = -for_ever;
   Millis next_save_ = for_ever;
   /// Before the start and during a step, no alarm is set.
   Millis next_step_ = -for_ever;

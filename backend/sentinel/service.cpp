@@ -76,7 +76,7 @@ Status Service::run(wire::Client& client, const wire::Request& request, Reply& o
   TRY(wire::session_handler(command)(client, args, out));
   if (command.name == "acl|setuser" || command.name == "acl|deluser") {
     station_.users_changed = true;
-    station_.sentinel.save_soon();
+    std::ignore = station_.sentinel.save();
   }
   return {};
 }

@@ -118,7 +118,7 @@ TEST(SentinelSimulation, APrimaryInTheMinorityStopsTakingWritesAndComesBackAsARe
 }
 
 TEST(SentinelSimulation, AFailoverTakesLittleMoreThanDownAfter) {
-  for_each_seed(500, [](uint64_t seed) {
+  for_each_seed(2000, [](uint64_t seed) {
     Simulation world(seed, 3, seed % 2 ? 3 : 5, 2);
     world.network.run_for(world.network.between(0, 1000));
     const bool peers_are_told = world.network.chance(50);
@@ -127,7 +127,7 @@ TEST(SentinelSimulation, AFailoverTakesLittleMoreThanDownAfter) {
     world.crash(0, peers_are_told);
     world.network.run_for(Simulation::down_after - 10);
     EXPECT_EQ(world.count("+odown"), 0);
-    EXPECT_TRUE(world.network.run_until([&] { return world.agreed_primary().has_value(); }, 400));
+    EXPECT_TRUE(world.network.run_until([&] { return world.agreed_primary().has_value(); }, 500));
     EXPECT_EQ(world.count("+promoted-slave"), 1);
   });
 }
