@@ -1,6 +1,7 @@
 #include <filesystem>
 #include <set>
 
+#include "backend/cluster/cluster.h"
 #include "backend/commands/families.h"
 #include "backend/config/apply.h"
 #include "backend/config/config_file.h"
@@ -64,7 +65,10 @@ Status renew_certificates(const Context& ctx, const Config& config,
     return directive->name.starts_with("tls-");
   });
   if (about_tls == set.end()) return {};
-  const Status status = load_certificates(ctx.engine.server(), config);
+  Status status = load_certificates(ctx.engine.server(), config);
+  if (Cluster* cluster = ctx.engine.cluster(); cluster && status.ok()) {
+    status = cluster->bus().load_certificates(config);
+  }
   if (status.ok()) return {};
   return set_failed((*about_tls)->name, "Unable to update TLS configuration: " + status.message());
 }

@@ -17,6 +17,9 @@ namespace {
 constexpr size_t stripes = Keyspace::stripe_count;
 
 Outcome select(Context& ctx, Arguments args, Reply& out) {
+  if (ctx.config.cluster.enabled && !ctx.replaying && TRY(wire::to_integer(args[1])) != 0) {
+    return Error("ERR SELECT is not allowed in cluster mode");
+  }
   ctx.db = TRY(parse_database(ctx, args[1]));
   if (!ctx.in_script) ctx.client.db = ctx.db;
   out.ok();

@@ -21,6 +21,8 @@ constexpr Family (*families[])() = {
     server_commands,
     persistence_commands,
     replication_commands,
+    cluster_order_commands,
+    cluster_report_commands,
     hash_expiry_commands,
     script_commands,
     bitmap_commands,
@@ -53,6 +55,15 @@ Outcome not_clustered(Context& /*ctx*/, Arguments /*args*/, Reply& /*out*/) {
   return Error("ERR This instance has cluster support disabled");
 }
 
+Outcome not_in_cluster(Context& /*ctx*/, Arguments args, Reply& /*out*/) {
+  const std::string_view name = args.command().name;
+  if (name == "failover") {
+    return Error("ERR FAILOVER not allowed in cluster mode. Use CLUSTER FAILOVER command instead.");
+  }
+  if (name.ends_with("of")) return Error("ERR REPLICAOF not allowed in cluster mode.");
+  return fail("ERR {} is not allowed in cluster mode", wire::upper(name));
+}
+
 bool needs_cluster(std::string_view name) {
   return name.starts_with("cluster|") || name == "asking" || name == "readonly" ||
          name == "readwrite";
@@ -60,7 +71,7 @@ bool needs_cluster(std::string_view name) {
 
 }  // namespace
 
-std::vector<Handler> bind_handlers() {
+std::vector<Handler> bind_handlers(bool in_cluster) {
   std::vector<Handler> handlers(wire::all_commands().size());
   for (const wire::Command& command : wire::all_commands()) {
     if (command.name.starts_with("sentinel")) continue;
@@ -68,10 +79,16 @@ std::vector<Handler> bind_handlers() {
     if (wire::session_handler(command) || command.subcommands > 0) {
       handlers[command.id] = run_in_session;
     }
-    if (needs_cluster(command.name)) handlers[command.id] = not_clustered;
   }
   for (const auto family : families) {
     for (const auto& [name, handler] : family()) handlers[wire::command_named(name)->id] = handler;
+  }
+  for (const wire::Command& command : wire::all_commands()) {
+    if (!in_cluster && needs_cluster(command.name)) handlers[command.id] = not_clustered;
+  }
+  if (!in_cluster) return handlers;
+  for (const std::string_view name : {"move", "replicaof", "slaveof", "swapdb", "failover"}) {
+    handlers[wire::command_named(name)->id] = not_in_cluster;
   }
   return handlers;
 }

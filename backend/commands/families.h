@@ -7,7 +7,7 @@
 namespace seawall::backend {
 
 /// The handler of each command, by id; null for one that the backend does not serve.
-std::vector<Handler> bind_handlers();
+std::vector<Handler> bind_handlers(bool in_cluster);
 
 Family string_commands();
 Family key_commands();
@@ -23,6 +23,8 @@ Family diagnostic_commands();
 Family server_commands();
 Family persistence_commands();
 Family replication_commands();
+Family cluster_order_commands();
+Family cluster_report_commands();
 Family script_commands();
 
 Family bitmap_commands();

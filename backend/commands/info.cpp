@@ -179,7 +179,8 @@ constexpr Section sections[] = {
     {"Commandstats", command_section, false},
     {"Errorstats", error_section},
     {"Latencystats", latency_section, false},
-    {"Cluster", [](Context&, Page& page) { page.add("cluster_enabled", 0); }},
+    {"Cluster",
+     [](Context& ctx, Page& page) { page.add("cluster_enabled", +ctx.config.cluster.enabled); }},
     {"Keyspace", keyspace_section},
 };
 

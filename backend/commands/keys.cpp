@@ -79,6 +79,9 @@ Outcome copy(Context& ctx, Arguments args, Reply& out) {
       return wire::syntax_error();
     }
   }
+  if (db != ctx.db && ctx.config.cluster.enabled) {
+    return Error("ERR Copying to another database is not allowed in cluster mode");
+  }
   if (db == ctx.db && from == to) return same_object();
   Context there = ctx.in_database(db);
   const Entry* source = ctx.find(from);

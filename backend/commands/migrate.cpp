@@ -84,7 +84,8 @@ struct Migration {
 };
 
 Outcome migrate(Context& ctx, Arguments args, Reply& out) {
-  const Order order = TRY(Order::parse(args));
+  Order order = TRY(Order::parse(args));
+  if (ctx.config.tls_cluster) order.target.tls = ctx.engine.server().dialing_tls;
   if (!ctx.can_park()) return Error("ERR MIGRATE cannot wait inside a transaction or a script");
   const auto migration = std::make_shared<Migration>(ctx, order);
   const std::string_view restore = ctx.engine.cluster() ? "RESTORE-ASKING" : "RESTORE";

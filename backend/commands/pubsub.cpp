@@ -1,4 +1,5 @@
 #include "backend/messaging/pubsub.h"
+#include "backend/cluster/cluster.h"
 
 #include "backend/commands/families.h"
 #include "backend/engine/engine.h"
@@ -33,6 +34,7 @@ Outcome unsubscribe(Context& ctx, Arguments args, Reply& out) {
 template <Topic topic>
 Outcome publish(Context& ctx, Arguments args, Reply& out) {
   out.integer(ctx.engine.pubsub().publish(topic, args[1], args[2]));
+  if (Cluster* cluster = ctx.engine.cluster()) cluster->publish(topic, args[1], args[2]);
   return done;
 }
 

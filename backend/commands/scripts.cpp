@@ -25,6 +25,9 @@ Outcome run(Context& ctx, const Arguments& args, Interpreter& interpreter, const
       !script.flags.no_writes()) {
     return Error("ERR Can not execute a script with write flag using *_ro command.");
   }
+  if (ctx.engine.cluster() && script.flags.refuses_cluster()) {
+    return Error("ERR Can not run script on cluster, 'no-cluster' flag is set.");
+  }
   interpreter.run(ctx, args, script, keys, ctx.engine.scripting().watchdog, out);
   return done;
 }

@@ -93,6 +93,8 @@ class Sort {
   }
 
   Status check_access(std::string_view option) const {
+    if (ctx_.config.cluster.enabled)
+      return fail("ERR {} option of SORT denied in Cluster mode.", option);
     if (ctx_.client.permissions().reads_every_key(wire::Request::of(ctx_.words))) return {};
     return fail("ERR {} option of SORT denied due to insufficient ACL permissions.", option);
   }

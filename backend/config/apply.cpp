@@ -78,20 +78,26 @@ Status load_certificates(wire::Server& server, const Config& config) {
   return {};
 }
 
-Status listen_on_tcp(wire::Server& server, const Config& config) {
-  server.stop_listeners(false);
+Status for_each_bound_host(const Config& config,
+                           const std::function<Status(const std::string&)>& listen) {
   for (std::string_view address : config.bind) {
     const bool optional = address.starts_with('-');
     address.remove_prefix(optional);
-    const std::string host(address == "*" ? "0.0.0.0" : address == "::*" ? "::" : address);
-    for (const bool with_tls : {false, true}) {
-      const int64_t port = with_tls ? config.tls_port : config.port;
-      Status status = port == 0 ? Status() : server.listen(host, port, with_tls);
-      if (!status.ok() && !optional) return status;
-      if (!status.ok()) log::info("{}", status.message());
-    }
+    Status status = listen(std::string(address == "*"     ? "0.0.0.0"
+                                       : address == "::*" ? "::"
+                                                          : address));
+    if (!status.ok() && !optional) return status;
+    if (!status.ok()) log::info("{}", status.message());
   }
   return {};
+}
+
+Status listen_on_tcp(wire::Server& server, const Config& config) {
+  server.stop_listeners(false);
+  return for_each_bound_host(config, [&](const std::string& host) -> Status {
+    if (config.port != 0) TRY(server.listen(host, config.port));
+    return config.tls_port != 0 ? server.listen(host, config.tls_port, true) : Status();
+  });
 }
 
 void apply_log_format(const Config& config) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "backend/cluster/message.h"
 #include "backend/engine/events.h"
 #include "wire/numbers.h"
 #include "wire/text.h"
@@ -177,6 +178,20 @@ Access file_name(Field<std::string> field) {
   return access_to(std::move(field), parse, [](const std::string& name) { return name; });
 }
 
+/// A name that goes out on the cluster bus.
+Access announced(Field<std::string> field, size_t max_size, bool is_hostname = false) {
+  const auto parse = [=](std::string_view name) -> Result<std::string_view> {
+    const std::string_view kind = is_hostname ? "Hostnames" : "Addresses";
+    if (name.size() > max_size)
+      return fail("{} must be less than {} characters", kind, max_size + 1);
+    if (cluster::is_plain_name(name) && (!is_hostname || name.find_first_of(":_%") == name.npos))
+      return name;
+    return fail("{} may only contain alphanumeric characters, hyphens{}", kind,
+                is_hostname ? " or dots" : ", dots or colons");
+  };
+  return access_to(std::move(field), parse, [](const std::string& name) { return name; });
+}
+
 Status set_save_points(Config& config, std::string_view value) {
   const Names words = wire::split(value, " ");
   config.save.clear();
@@ -210,7 +225,9 @@ Status set_primary(Config& config, std::string_view value) {
 }
 
 std::string show_primary(const Config& config) {
-  return config.is_replica() ? fmt::format("{} {}", config.primary_host, config.primary_port) : "";
+  // In a cluster it is nodes.conf that keeps this.
+  if (!config.is_replica() || config.cluster.enabled) return "";
+  return fmt::format("{} {}", config.primary_host, config.primary_port);
 }
 
 std::vector<Directive> own_directives() {
@@ -334,6 +351,30 @@ std::vector<Directive> own_directives() {
        "min-slaves-to-write"},
       {"min-replicas-max-lag", number(FIELD(min_replicas_max_lag), 0), any_time,
        "min-slaves-max-lag"},
+
+      {"cluster-enabled", yes_or_no(FIELD(cluster.enabled)), at_start},
+      {"cluster-config-file", text(FIELD(cluster.file)), at_start},
+      {"cluster-port", number(FIELD(cluster.port), 0, 65535), at_start},
+      {"cluster-node-timeout", number(FIELD(cluster.node_timeout), 1)},
+      {"cluster-require-full-coverage", yes_or_no(FIELD(cluster.require_full_coverage))},
+      {"cluster-allow-reads-when-down", yes_or_no(FIELD(cluster.allow_reads_when_down))},
+      {"cluster-allow-pubsubshard-when-down",
+       yes_or_no(FIELD(cluster.allow_shard_channels_when_down))},
+      {"cluster-allow-replica-migration", yes_or_no(FIELD(cluster.allow_replica_migration))},
+      {"cluster-migration-barrier", number(FIELD(cluster.migration_barrier), 0)},
+      {"cluster-replica-no-failover", yes_or_no(FIELD(cluster.replica_no_failover)), any_time,
+       "cluster-slave-no-failover"},
+      {"cluster-replica-validity-factor", number(FIELD(cluster.replica_validity_factor), 0),
+       any_time, "cluster-slave-validity-factor"},
+      {"cluster-link-sendbuf-limit", bytes(FIELD(cluster.link_send_limit))},
+      {"cluster-announce-ip", announced(FIELD(cluster.announce_ip), cluster::Address::max_ip_size)},
+      {"cluster-announce-hostname",
+       announced(FIELD(cluster.announce_hostname), cluster::max_hostname_size, true)},
+      {"cluster-announce-port", number(FIELD(cluster.announce_port), 0, 65535)},
+      {"cluster-announce-tls-port", number(FIELD(cluster.announce_tls_port), 0, 65535)},
+      {"cluster-announce-bus-port", number(FIELD(cluster.announce_bus_port), 0, 65535)},
+      {"cluster-preferred-endpoint-type",
+       choice(FIELD(cluster.endpoint_type), {"ip", "hostname", "unknown-endpoint"})},
 
       {"slowlog-log-slower-than", number(FIELD(slowlog_log_slower_than), -1, INT64_MAX)},
       {"slowlog-max-len", number(FIELD(slowlog_max_len), 0, INT64_MAX)},

@@ -38,7 +38,7 @@ const std::vector<Directive>& all_directives();
 /// By either name, in any letter case; null if there is none.
 const Directive* find_directive(std::string_view name);
 
-/// Directives of Redis that have no meaning here, and those that may only be off.
+/// Directives of Redis that have no meaning here.
 std::vector<Directive> foreign_directives();
 
 }  // namespace seawall::backend

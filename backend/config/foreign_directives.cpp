@@ -29,23 +29,6 @@ constexpr Inert inert_directives[] = {
     {"bgsave_cpulist", ""},
     {"bind-source-addr", ""},
     {"bio_cpulist", ""},
-    {"cluster-allow-pubsubshard-when-down", "yes"},
-    {"cluster-allow-reads-when-down", "no"},
-    {"cluster-allow-replica-migration", "yes"},
-    {"cluster-announce-bus-port", "0"},
-    {"cluster-announce-hostname", ""},
-    {"cluster-announce-ip", ""},
-    {"cluster-announce-port", "0"},
-    {"cluster-announce-tls-port", "0"},
-    {"cluster-config-file", "nodes.conf"},
-    {"cluster-link-sendbuf-limit", "0"},
-    {"cluster-migration-barrier", "1"},
-    {"cluster-node-timeout", "15000"},
-    {"cluster-port", "0"},
-    {"cluster-preferred-endpoint-type", "ip"},
-    {"cluster-replica-no-failover", "no", "cluster-slave-no-failover"},
-    {"cluster-replica-validity-factor", "10", "cluster-slave-validity-factor"},
-    {"cluster-require-full-coverage", "yes"},
     {"crash-log-enabled", "yes"},
     {"crash-memcheck-enabled", "yes"},
     {"disable-thp", "yes"},
@@ -89,18 +72,6 @@ constexpr Inert inert_directives[] = {
     {"syslog-ident", "redis"},
 };
 
-struct Off {
-  std::string_view name;
-  std::string_view value;
-  std::string_view reason;
-  std::string_view alias;
-};
-
-/// Ignoring one of these would break a promise that the user relies on.
-constexpr Off off_directives[] = {
-    {"cluster-enabled", "no", "this version does not join a cluster"},
-};
-
 Directive directive_for(const Inert& inert) {
   const auto set = [&inert](Config& config, std::string_view value) {
     config.inert[std::string(inert.name)] = value;
@@ -113,20 +84,11 @@ Directive directive_for(const Inert& inert) {
   return {.name = inert.name, .access = {set, get, true}, .alias = inert.alias};
 }
 
-Directive directive_for(const Off& off) {
-  const auto set = [&off](Config& /*config*/, std::string_view value) {
-    return wire::is_word(value, off.value) ? Status() : fail("{}", off.reason);
-  };
-  const auto get = [&off](const Config& /*config*/) { return std::string(off.value); };
-  return {.name = off.name, .access = {set, get, true}, .alias = off.alias};
-}
-
 }  // namespace
 
 std::vector<Directive> foreign_directives() {
   std::vector<Directive> directives;
   for (const Inert& inert : inert_directives) directives.push_back(directive_for(inert));
-  for (const Off& off : off_directives) directives.push_back(directive_for(off));
   return directives;
 }
 

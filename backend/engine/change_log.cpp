@@ -51,7 +51,8 @@ Outcome ChangeLog::record(Context& ctx, Handler handler, const wire::Request& re
   lane.described = false;
   Outcome outcome = handler(ctx, Arguments(command, request.args), out);
   const bool changed = may_write && changes_by_commands(ctx.worker.counts) != before;
-  if (is_message(command)) {
+  // In a cluster the bus takes messages to the replicas.
+  if (is_message(command) && !ctx.config.cluster.enabled) {
     gather(ctx, request, lane.addressed, false);
   } else if (changed && !lane.described && !reword(ctx, request)) {
     gather(ctx, request, lane.addressed, true);

@@ -33,7 +33,7 @@ constexpr uint32_t collection_categories = wire::category::hash | wire::category
 Engine::Engine(wire::Server& server, Config config)
     : server_(server),
       config_(std::move(config)),
-      handlers_(bind_handlers()),
+      handlers_(bind_handlers(config_.cluster.enabled)),
       interests_(std::make_unique<Interests>()),
       pubsub_(std::make_unique<PubSub>()),
       tracking_(std::make_unique<Tracking>(server)),
@@ -264,6 +264,7 @@ bool Engine::out_of_memory() const {
 void Engine::end_batch(Client& /*client*/) { tracking_->send_collected(); }
 
 void Engine::reset(Client& client) {
+  client.activity.reads_replicas = client.activity.asking = false;
   if (!client.has_state<Session>() && !client.activity.monitoring) return;
   // While it waits in line, another thread may be serving it and using its session.
   if (client.activity.blocked) {

@@ -14,7 +14,8 @@ constexpr size_t max_idle_connections = 64;
 constexpr auto max_idle_time = 10s;
 
 auto identity(const wire::Destination& target) {
-  return std::tie(target.host, target.port, target.username, target.password, target.db);
+  return std::tie(target.host, target.port, target.username, target.password, target.db,
+                  target.tls);
 }
 
 }  // namespace

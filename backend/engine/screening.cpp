@@ -1,5 +1,6 @@
 // The reasons for which the engine refuses, holds or queues a request instead of running it.
 
+#include "backend/cluster/routing.h"
 #include "backend/engine/engine.h"
 #include "backend/engine/eviction.h"
 #include "backend/engine/migrations.h"
@@ -38,11 +39,36 @@ uint32_t flags_of(Context& ctx, const Request& request) {
   return request.command->flags | Session::of(ctx.client).transaction.flags;
 }
 
+/// Unlike other refusals, this is EXEC's own reply too, for the client to try the transaction
+/// there.
+Progress redirect(Context& ctx, const Request& request, const cluster::Verdict& verdict) {
+  const std::string error = verdict.error(ctx, ctx.client);
+  if (request.command->id != command_id("exec")) {
+    ctx.engine.reject(ctx.client, request, error);
+    return Progress::done;
+  }
+  ctx.client.activity.asking = false;
+  end_transaction(ctx.engine, ctx.client);
+  ctx.client.reply().error(error);
+  ctx.worker.count_error(error, request.command);
+  return Progress::done;
+}
+
 }  // namespace
 
 std::optional<Progress> Engine::screen(Context& ctx, const Request& request) {
   Client& client = ctx.client;
   const wire::Command& command = *request.command;
+  // Tools go on to their next order at once, when the last has just made this node a replica.
+  if (cluster_ && replication_->is_loading() && command.name.starts_with("cluster|") &&
+      !command.is(flag::loading)) {
+    return hold_paused(ctx, 10);
+  }
+  // A redirection comes before the errors that the right node would not give.
+  if (cluster_ && (hindered_ != 0 || client.activity.in_transaction() || out_of_memory())) {
+    const cluster::Verdict verdict = cluster::route(ctx, request, flags_of(ctx, request), false);
+    if (verdict.refuses()) return redirect(ctx, request, verdict);
+  }
   if (const std::string error = objection(ctx, request); !error.empty()) {
     reject(client, request, error);
     return Progress::done;
@@ -63,10 +89,15 @@ std::optional<Progress> Engine::screen(Context& ctx, const Request& request) {
 }
 
 std::optional<Progress> Engine::screen_keys(Context& ctx, const Request& request) {
-  if (migrations_->any() && flags_of(ctx, request) & (flag::write | flag::may_replicate) &&
-      migrations_->holds(ctx, request)) {
+  const uint32_t flags = flags_of(ctx, request);
+  const auto verdict = cluster_ ? cluster::route(ctx, request, flags, true) : cluster::Verdict();
+  if (verdict.refuses()) return redirect(ctx, request, verdict);
+  if (verdict.kind == cluster::Verdict::Kind::hold ||
+      (migrations_->any() && flags & (flag::write | flag::may_replicate) &&
+       migrations_->holds(ctx, request))) {
     return hold_paused(ctx, 1);
   }
+  cluster::spend_asking(ctx.client, *request.command);
   return std::nullopt;
 }
 
@@ -114,6 +145,7 @@ void Engine::reject(Client& client, const Request& request, std::string_view err
   } else if (client.activity.in_transaction()) {
     Session::of(client).transaction.failed = true;
   }
+  if (!client.activity.in_transaction()) client.activity.asking = false;
   client.reply().error(error);
   workers_[client.loop().index()]->count_error(error, request.command);
 }

@@ -4,6 +4,7 @@
 #include <future>
 #include <thread>
 
+#include "backend/cluster/cluster.h"
 #include "backend/engine/change_log.h"
 #include "backend/engine/engine.h"
 #include "backend/engine/migrations.h"
@@ -19,6 +20,7 @@ using namespace std::chrono_literals;
 namespace flag = wire::flag;
 
 Status Engine::load() {
+  if (config_.cluster.enabled) cluster_ = TRY(Cluster::open(*this));
   Status status;
   // On a thread like a loop's, so that the data gets the same kind of memory.
   std::thread([&] {
@@ -27,6 +29,7 @@ Status Engine::load() {
     worker.loop.refresh_time();
     run_alone(*std::make_shared<wire::Client>(server_, worker.loop), [&](Context& ctx) {
       status = persistence_->load(ctx);
+      if (status.ok() && cluster_) status = cluster_->start(ctx);
       if (status.ok()) tend(ctx);
     });
     memory::publish();
@@ -51,6 +54,7 @@ void Engine::tend(Context& ctx) {
   if (ctx.in_transaction) {
     tend_soon();
   } else if (!shut_down_) {
+    if (cluster_) cluster_->tend(ctx);
     replication_->tend(ctx);
     persistence_->tend(ctx);
   }

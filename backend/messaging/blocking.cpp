@@ -31,6 +31,11 @@ struct Waiter {
 
 namespace {
 
+Waiter* waiter_of(wire::Client& client) {
+  const bool may_wait = client.activity.blocked && client.has_state<Session>();
+  return may_wait ? Session::of(client).waiter.get() : nullptr;
+}
+
 void leave_lines(Context& ctx, Waiter& waiter) {
   for (const auto& place : std::exchange(waiter.places, {})) {
     const uint64_t hash = hash_key(place.first);
@@ -144,9 +149,13 @@ void abandon_wait(Context& ctx) {
   if (const auto waiter = std::move(Session::of(ctx.client).waiter)) leave_lines(ctx, *waiter);
 }
 
+std::optional<wire::Request> parked_request(wire::Client& client) {
+  const Waiter* waiter = waiter_of(client);
+  return waiter ? std::optional(waiter->request.request()) : std::nullopt;
+}
+
 bool interrupt_wait(Context& ctx, wire::Client& client, std::string_view error) {
-  if (!client.activity.blocked || !client.has_state<Session>()) return false;
-  Waiter* waiter = Session::of(client).waiter.get();
+  Waiter* waiter = waiter_of(client);
   if (waiter) finish_early(ctx, *waiter, error);
   return waiter != nullptr;
 }

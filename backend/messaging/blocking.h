@@ -13,6 +13,8 @@ void begin_wait(Context& ctx, const Wait& wait);
 void serve_waiters(Context& ctx);
 /// Takes `ctx.client`, which has left, out of line. No stripe is held.
 void abandon_wait(Context& ctx);
+/// Alone: what a blocked client waits to run.
+std::optional<wire::Request> parked_request(wire::Client& client);
 /// Alone: ends another client's wait with `error`, or if that is empty, as its timeout would.
 /// Says whether it was waiting.
 bool interrupt_wait(Context& ctx, wire::Client& client, std::string_view error);

@@ -1,11 +1,13 @@
 #include "backend/scripting/run.h"
 
+#include "backend/cluster/routing.h"
 #include "backend/engine/change_log.h"
 #include "backend/engine/engine.h"
 #include "backend/engine/eviction.h"
 #include "backend/engine/worker.h"
 #include "backend/messaging/tracking.h"
 #include "backend/replication/replication.h"
+#include "wire/commands/keys.h"
 #include "wire/hash.h"
 #include "wire/session/admission.h"
 
@@ -45,6 +47,11 @@ Run::Run(const Context& caller, const wire::Command& command, ScriptKind kind, c
       short_of_memory_(!script.flags.allows_oom() && is_short_of_memory(ctx_)),
       started_(caller.worker.loop.now()) {
   ctx_.in_script = true;
+  if (ctx_.engine.cluster()) {
+    wire::for_each_key(command, request_.args, [this](size_t index, uint16_t) {
+      slot_ = wire::slot_of(request_.args[index]);
+    });
+  }
   watchdog_.begin();
 }
 
@@ -77,6 +84,10 @@ Status Run::admit(const wire::Request& request) {
   if (!ctx_.replaying) {
     TRY(ctx_.engine.replication().check_readable(ctx_.config, command.flags));
     if (command.is(flag::write) && !watchdog_.has_written()) TRY(ctx_.engine.check_writable());
+    if (ctx_.engine.cluster()) {
+      TRY(cluster::check_script_call(ctx_, request,
+                                     script_.flags.may_cross_slots() ? nullptr : &slot_));
+    }
   }
   // After its first write a script is let finish, so that it stays atomic.
   if (short_of_memory_ && command.is(flag::denyoom) && !watchdog_.has_written()) {

@@ -36,6 +36,8 @@ class Run {
   ScriptKind kind_;
   const Script& script_;
   Watchdog& watchdog_;
+  /// In a cluster, that of its keys so far.
+  std::optional<uint16_t> slot_;
   bool read_only_;
   bool short_of_memory_;
   bool busy_ = false;

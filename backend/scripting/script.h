@@ -22,6 +22,8 @@ struct ScriptFlags {
   bool has(size_t name_index) const { return bits >> name_index & 1; }
   bool no_writes() const { return has(0); }
   bool allows_oom() const { return has(1); }
+  bool refuses_cluster() const { return has(3); }
+  bool may_cross_slots() const { return !declared || has(4); }
   /// The flags of the command that runs the script, given those of its row.
   uint32_t applied_to(uint32_t command_flags) const;
 

@@ -30,6 +30,11 @@ class SlotIndex : public memory::Counted {
              visit(reinterpret_cast<Entry*>(word ^ word_of(slot, nullptr)));
     });
   }
+  /// A slot may come more than once.
+  template <class Visit>
+  void for_each_slot(Visit visit) const {
+    words_.for_each([&](uint64_t word) { visit(static_cast<uint16_t>(word >> address_bits)); });
+  }
 
  private:
   static constexpr int address_bits = 48;

@@ -26,6 +26,10 @@ Status apply(backend::Config& options, const Directive& directive) {
   if (std::count(process_directives.begin(), process_directives.end(), name) > 0) {
     return Error("this directive is about the process, which [gateway] configures");
   }
+  if (name == "cluster-enabled" && !wire::is_word(directive.value, "no")) {
+    return Error(
+        R"(the embedded backend does not join a cluster: run seawall-node, and set kind = "cluster")");
+  }
   const backend::Directive* known = backend::find_directive(name);
   if (known) return known->access.set(options, directive.value);
   if (name != "user") return unknown_directive(name);
