@@ -17,15 +17,21 @@ constexpr Time shortest_election = 500;
 }  // namespace
 
 void Machine::consider_vote(const Node& candidate, const Message& request) {
-  if (!me().is_voter()) return;
   Node* primary = candidate.primary;
+  if (election_.epoch != 0 && request.current_epoch >= election_.epoch && primary != me().primary &&
+      !election_.is_repeat) {
+    // Another shard's election has overtaken this one, which is worth one early repeat.
+    election_.ends_at = election_.retry_at = std::min(election_.ends_at, now_ + delay_a_shard);
+    election_.was_overtaken = true;
+  }
+  if (!me().is_voter()) return;
   const char* const objection =
       request.current_epoch < view_.current_epoch    ? "the epoch is over"
       : view_.last_vote_epoch >= view_.current_epoch ? "this node has voted in it"
       : !primary || request.primary != primary->id   ? "it is not known as that node's replica"
       : !primary->failed && !request.manual          ? "its primary has not failed"
-      : primary->voted_at != 0 && now_ < primary->voted_at + 2 * timeout()
-          ? "a replica of that primary has just had the vote"
+      : now_ < primary->no_votes_until && primary->successor != candidate.id
+          ? "another replica of that primary has just had the vote"
       : !newer_owners(request).empty() ? "its slots have a newer owner"
                                        : nullptr;
   if (objection) {
@@ -33,7 +39,8 @@ void Machine::consider_vote(const Node& candidate, const Message& request) {
                 objection);
   }
   view_.last_vote_epoch = view_.current_epoch;
-  primary->voted_at = now_;
+  primary->successor = candidate.id;
+  primary->no_votes_until = now_ + 2 * timeout();
   save(Actions::Save::first);
   note("voted for {} in epoch {}", candidate.id.text(), view_.current_epoch);
   send(candidate.outbound != 0 && candidate.connected ? candidate.outbound : candidate.inbound,
@@ -64,7 +71,7 @@ Status Machine::fail_over(Failover how) {
   switch (how) {
     case Failover::in_step: send(primary->outbound, header(Type::pause_request)); break;
     case Failover::force: handover_.offset = 0; break;
-    case Failover::takeover: lead(++view_.current_epoch); break;
+    case Failover::takeover: lead(begin_epoch()); break;
   }
   return {};
 }
@@ -90,7 +97,7 @@ bool Machine::may_stand() const {
 }
 
 // The best replica asks at once. Those behind it, and those of other failed primaries, take turns,
-// since two that ask in one epoch may both fall short.
+// since of two that ask at once, one may fall short.
 Time Machine::election_delay() const {
   const Node& myself = view_.me();
   Time delay = 0;
@@ -107,6 +114,22 @@ Time Machine::election_delay() const {
   return delay;
 }
 
+// One vote for each voter is not enough to give an epoch one winner: a primary that does not know
+// yet that it has been replaced votes, and so does its successor. So the nodes share the epochs
+// out.
+Epoch Machine::begin_epoch() {
+  Epoch members = 0;
+  Epoch mine = 0;
+  for (const auto& [id, node] : view_) {
+    if (&node == &me()) mine = members;
+    members += !node.in_handshake;
+  }
+  do {
+    ++view_.current_epoch;
+  } while (view_.current_epoch % members != mine);
+  return view_.current_epoch;
+}
+
 void Machine::run_election() {
   const bool manual = handover_is_ready();
   const Node* primary = me().primary;
@@ -116,11 +139,16 @@ void Machine::run_election() {
     if (election_.votes.size() >= view_.quorum()) lead(election_.epoch);
     return;
   }
-  if (!manual && !due(std::max(primary->failed_at, election_.retry_at) + election_delay())) return;
-  // A voter gives no second vote about a primary for two node timeouts.
+  if (!manual &&
+      !due(std::max({primary->failed_at, election_.retry_at, epoch_began_at_}) + election_delay()))
+    return;
+  // For two node timeouts, a voter gives no other replica of this primary its vote.
   const Time ends_at = now_ + std::max(2 * timeout(), shortest_election);
   const auto jitter = static_cast<Time>(random_() % delay_a_rank);
-  election_ = {++view_.current_epoch, ends_at, ends_at + delay_a_shard + jitter};
+  election_ = {.epoch = begin_epoch(),
+               .ends_at = ends_at,
+               .retry_at = ends_at + delay_a_shard + jitter,
+               .is_repeat = election_.was_overtaken};
   due(ends_at);
   save(Actions::Save::soon);
   note("asking for votes in epoch {}, at offset {}", election_.epoch, facts_.offset);

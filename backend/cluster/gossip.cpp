@@ -136,7 +136,7 @@ void Machine::hear_replica(Node& sender, const Message& message) {
     view_.release_slots(sender);
     sender.is_replica = true;
     sender.deserves_replica = false;
-    sender.voted_at = 0;
+    sender.no_votes_until = 0;
     save(Actions::Save::soon);
   }
   if (!primary || sender.primary == primary) return;

@@ -108,9 +108,14 @@ void Machine::receive(LinkId id, const Message& message) {
   }
   sender->heard_at = now_;
   sender->offset = message.offset;
-  if (std::exchange(sender->suspected, false)) sender->news_until = now_ + timeout();
+  if (std::exchange(sender->suspected, false)) {
+    sender->news_until = now_ + timeout();
+    // A connection that was begun during its silence may take long to get through.
+    if (link->second.inbound) close(sender->outbound);
+  }
   if (message.current_epoch > view_.current_epoch) {
     view_.current_epoch = message.current_epoch;
+    epoch_began_at_ = now_;
     save(Actions::Save::soon);
   }
   if (message.is_heartbeat()) hear_heartbeat(id, *sender, message);

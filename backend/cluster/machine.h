@@ -119,6 +119,8 @@ class Machine {
     Epoch epoch = 0;
     Time ends_at = 0;
     Time retry_at = 0;
+    bool is_repeat = false;
+    bool was_overtaken = false;
     std::set<NodeId> votes;
   };
   /// CLUSTER FAILOVER, on the replica.
@@ -192,6 +194,7 @@ class Machine {
   bool handover_is_ready();
   bool may_stand() const;
   Time election_delay() const;
+  Epoch begin_epoch();
   void run_election();
   void lead(Epoch epoch);
   void follow(Node& primary);
@@ -221,6 +224,7 @@ class Machine {
   Time lease_end_ = 0;
 
   Election election_;
+  Time epoch_began_at_ = 0;
   Handover handover_;
   Time pause_end_ = 0;
 };

@@ -64,8 +64,9 @@ struct Node {
   Time confirmed_at = 0;
   Time failed_at = 0;
   Time promoted_at = 0;
-  /// When this node last voted to replace it.
-  Time voted_at = 0;
+  /// The replica that this node last voted for to replace it, and until when no other gets a vote.
+  NodeId successor;
+  Time no_votes_until = 0;
   Time orphaned_at = 0;
   /// Until then every heartbeat tells of it.
   Time news_until = 0;

@@ -1,0 +1,262 @@
+// A cluster in the hands of its operator, and in trouble.
+
+#include <gmock/gmock.h>
+
+#include <future>
+
+#include "tests/support/authority.h"
+#include "tests/system/cluster/nodes.h"
+
+namespace seawall::test {
+namespace {
+
+using std::to_string;
+using testing::HasSubstr;
+
+/// Counts up keys from a thread of its own, and checks every reply.
+class Counters {
+ public:
+  Counters(uint16_t port, std::vector<std::string> tags)
+      : failure_(std::async(std::launch::async,
+                            [this, port, tags = std::move(tags)] { return count(port, tags); })) {
+    EXPECT_TRUE(wait_until([this] { return rounds_ > 0; }));
+  }
+  ~Counters() { stopped_ = true; }
+
+  /// Makes one more full round. Empty if no write was lost, refused or doubled.
+  std::string finish() {
+    stopped_ = true;
+    return failure_.get();
+  }
+
+ private:
+  std::string count(uint16_t port, const std::vector<std::string>& tags) {
+    constexpr int keys_a_tag = 40;
+    ClusterClient client(port);
+    for (bool last = false; !last; ++rounds_) {
+      last = stopped_;
+      for (size_t key = 0; key < keys_a_tag * tags.size(); ++key) {
+        const Reply reply = client.run({"incr", tags[key % tags.size()] + to_string(key)});
+        if (reply != rounds_ + 1) return reply.str() + " in round " + to_string(rounds_ + 1);
+      }
+    }
+    return "";
+  }
+
+  std::atomic<int64_t> rounds_ = 0;
+  std::atomic<bool> stopped_ = false;
+  std::future<std::string> failure_;
+};
+
+/// Hash tags of the lowest slots, which are the first that redis-cli moves.
+std::vector<std::string> low_tags(Nodes& nodes, int64_t below) {
+  std::vector<Command> questions;
+  for (int tag = 0; tag < 10'000; ++tag)
+    questions.push_back({"cluster", "keyslot", to_string(tag)});
+  const std::vector<Reply> slots = nodes[0].connect().pipeline(questions);
+  std::vector<std::string> tags;
+  for (size_t tag = 0; tag < slots.size(); ++tag) {
+    if (slots[tag].integer < below) tags.push_back("{" + to_string(tag) + "}");
+  }
+  return tags;
+}
+
+void reshard(Nodes& nodes, size_t from, size_t to, int slots) {
+  Nodes::manage({"reshard", nodes.address(0), "--cluster-from", nodes.id(from), "--cluster-to",
+                 nodes.id(to), "--cluster-slots", to_string(slots)});
+}
+
+class ClusterReshard : public testing::TestWithParam<const char*> {};
+INSTANTIATE_TEST_SUITE_P(Between, ClusterReshard, testing::Values("sss", "srs"),
+                         [](const auto& one) { return one.param; });
+
+TEST_P(ClusterReshard, MovesSlotsBothWaysUnderWrites) {
+  constexpr int slots = 30;
+  Nodes nodes(GetParam());
+  Counters counters(nodes[0].port(), low_tags(nodes, slots));
+  const Reply keys = nodes.run(0, {"dbsize"});
+  reshard(nodes, 0, 1, slots);
+  EXPECT_EQ(nodes.run(1, {"dbsize"}), keys);
+  nodes.settle();
+  reshard(nodes, 1, 2, slots);
+  EXPECT_EQ(counters.finish(), "");
+  EXPECT_EQ(nodes.run(2, {"dbsize"}), keys);
+  nodes.settle();
+  EXPECT_THAT(Nodes::manage({"check", nodes.address(0)}), HasSubstr("All 16384 slots covered"));
+}
+
+TEST(ClusterUpkeep, RedisCliAddsFillsEmptiesAndRemovesANode) {
+  Nodes nodes("");
+  Command create{"create", "--cluster-replicas", "1"};
+  for (size_t node = 0; node < 6; ++node) {
+    nodes.start('s');
+    create.push_back(nodes.address(node));
+  }
+  Nodes::manage(create);
+  nodes.settle();
+  Counters counters(nodes[0].port(), low_tags(nodes, 10));
+  nodes.start('s');
+  Nodes::manage({"add-node", nodes.address(6), nodes.address(0)});
+  nodes.settle();
+  const auto rebalance = [&](const std::string& weight) {
+    Command command{"rebalance", nodes.address(0), "--cluster-use-empty-masters",
+                    "--cluster-weight", nodes.id(6) + weight};
+    for (const size_t primary : {0, 1, 2}) command.push_back(nodes.id(primary) + "=100");
+    Nodes::manage(command);
+    nodes.settle();
+  };
+  rebalance("=1");
+  EXPECT_GT(nodes.run(6, {"dbsize"}).integer, 0);
+  rebalance("=0");
+  Nodes::manage({"del-node", nodes.address(0), nodes.id(6)});
+  EXPECT_EQ(counters.finish(), "");
+  nodes.settle({0, 1, 2, 3, 4, 5});
+  EXPECT_THAT(nodes.run(0, {"cluster", "info"}).text, HasSubstr("cluster_known_nodes:6"));
+}
+
+class ClusterFailover : public testing::TestWithParam<const char*> {
+ protected:
+  Nodes nodes{std::string{GetParam()[0], 's', GetParam()[1]}, std::string_view(GetParam() + 1, 1)};
+};
+INSTANTIATE_TEST_SUITE_P(FromTo, ClusterFailover, testing::Values("ss", "sr", "rs"),
+                         [](const auto& one) { return one.param; });
+
+TEST_P(ClusterFailover, AReplicaReplacesAKilledPrimaryWhichThenFollowsIt) {
+  EXPECT_EQ(nodes[0].connect().pipeline({{"set", "b", "kept"}, {"wait", "1", "0"}})[1], 1);
+  nodes[0].process().stop(SIGKILL);
+  nodes.quicken();
+  nodes.await(3, {"get", "b"}, "kept");
+  nodes[0].restart();
+  nodes.await(0, {"get", "b"}, nodes.address(3));
+  nodes.await(0, {"dbsize"}, "1");
+}
+
+TEST_P(ClusterFailover, AManualOneLosesNoWrite) {
+  Counters counters(nodes[0].port(), {"{b}"});
+  // One that a stalled machine lets time out is simply asked for again.
+  EXPECT_TRUE(wait_until([&] {
+    nodes.run(3, {"cluster", "failover"});
+    return wait_until([&] { return nodes.run(0, {"role"})[0] == "slave"; },
+                      std::chrono::seconds(7));
+  }));
+  const std::string failure = counters.finish();
+  // A Redis primary says so for a moment when it hears of the two changes in the wrong order.
+  if (!failure.starts_with("-CLUSTERDOWN") || GetParam() == std::string("ss"))
+    EXPECT_EQ(failure, "");
+  nodes.settle();
+}
+
+TEST(ClusterUpkeep, AMinorityStopsAndOnlyATakeoverGoesOnWithoutVotes) {
+  Nodes nodes("sss", "s");
+  nodes[0].process().stop(SIGKILL);
+  nodes[1].process().stop(SIGKILL);
+  nodes.quicken();
+  nodes.await(2, {"set", "a", "1"}, "CLUSTERDOWN");
+  EXPECT_EQ(nodes.run(3, {"role"})[0], "slave");
+  EXPECT_EQ(nodes.run(3, {"cluster", "failover", "takeover"}), "OK");
+  for (const size_t node : {2, 3}) {
+    nodes.run(node, {"config", "set", "cluster-require-full-coverage", "no"});
+  }
+  nodes.await(2, {"set", "a", "1"}, "OK");
+  nodes.await(3, {"set", "b", "1"}, "OK");
+}
+
+TEST(ClusterUpkeep, AForcedFailoverNeedsNoPrimary) {
+  Nodes nodes("sss", "s");
+  nodes[0].process().signal(SIGSTOP);
+  EXPECT_EQ(nodes.run(3, {"cluster", "failover", "force"}), "OK");
+  nodes.await(3, {"set", "b", "1"}, "OK");
+  nodes[0].process().signal(SIGCONT);
+  nodes.await(0, {"get", "b"}, nodes.address(3));
+}
+
+TEST(ClusterUpkeep, ARestartOfEveryNodeBringsBackTheSameCluster) {
+  Nodes nodes("sss", "ss", {"--appendonly", "yes", "--appendfsync", "always"});
+  ClusterClient(nodes[0].port()).run({"set", "a", "kept"});
+  const std::string before = nodes.layout(0);
+  for (size_t node = 0; node < nodes.size(); ++node) {
+    EXPECT_EQ(nodes.run(node, {"cluster", "saveconfig"}), "OK");
+    nodes[node].process().stop(node % 2 == 0 ? SIGKILL : SIGTERM);
+  }
+  for (size_t node = 0; node < nodes.size(); ++node) nodes[node].restart();
+  nodes.settle();
+  EXPECT_EQ(nodes.layout(4), before);
+  EXPECT_EQ(ClusterClient(nodes[0].port()).run({"get", "a"}), "kept");
+  EXPECT_EQ(nodes.run(2, {"cluster", "countkeysinslot", "15495"}), 1);
+}
+
+TEST(ClusterUpkeep, AMalformedMessageEndsItsLinkAlone) {
+  Nodes nodes("sss");
+  const auto links = [&] {
+    std::string text;
+    for (const auto& link : nodes.run(0, {"cluster", "links"}).items) {
+      text += Reply{link}[3].text + Reply{link}[5].str();
+    }
+    return text;
+  };
+  ASSERT_TRUE(wait_until([&] { return nodes.run(0, {"cluster", "links"}).items.size() == 4; }));
+  const std::string before = links();
+  const std::string start("RCmb\0\0\x08\xd0\0\1", 10);
+  for (const std::string& bytes :
+       {std::string("GET / HTTP/1.1\r\n\r\n"), "RCmb" + std::string(12, '\xff'),
+        start + std::string(2246, '\0')}) {
+    Client stranger(nodes.bus_port(0));
+    stranger.send_bytes(bytes);
+    EXPECT_EQ(stranger.read_to_end(), "");
+  }
+  EXPECT_EQ(links(), before);
+  EXPECT_EQ(nodes.run(0, {"set", "b", "1"}), "OK");
+}
+
+TEST(ClusterUpkeep, ANodeRefusesAFileThatIsInUseOrDamaged) {
+  Nodes nodes("");
+  Server& first = nodes.start('s');
+  const auto second = [&] {
+    const auto [exit_code, output] = run_to_end(
+        {.command = {built("seawall-node"), "--port", to_string(free_port()), "--bind", "127.0.0.1",
+                     "--cluster-enabled", "yes", "--cluster-port", to_string(free_port())},
+         .folder = first.folder().path()});
+    EXPECT_EQ(exit_code, 1);
+    return output;
+  };
+  EXPECT_THAT(second(), HasSubstr("another server"));
+  first.process().stop();
+  first.folder().write("nodes.conf", "\nrubbish\n");
+  EXPECT_THAT(second(), HasSubstr("nodes.conf is damaged: line 2"));
+}
+
+TEST(ClusterUpkeep, TheBusReplicationAndMigrateGoThroughTls) {
+  Authority authority;
+  Nodes nodes("");
+  std::vector<std::string> tls_ports;
+  for (const char kind : {'s', 'r', 's'}) {
+    Command directives = authority.directives();
+    directives.insert(directives.end(),
+                      {"--tls-port", tls_ports.emplace_back(to_string(free_port())),
+                       "--tls-cluster", "yes", "--tls-replication", "yes"});
+    nodes.start(kind, directives);
+  }
+  nodes.run(0, {"cluster", "addslotsrange", "0", "16383"});
+  for (const size_t node : {1, 2}) {
+    nodes.run(0,
+              {"cluster", "meet", "127.0.0.1", tls_ports[node], to_string(nodes.bus_port(node))});
+  }
+  nodes.await(2, {"cluster", "replicate", nodes.id(0)}, "OK");
+  nodes.settle();
+  nodes.await(0, {"set", "b", "1"}, "OK");
+  nodes.await(2, {"dbsize"}, "1");
+  nodes.await(1, {"get", "b"}, nodes.address(0));
+  nodes.await(2, {"get", "b"}, nodes.address(0));
+  nodes.run(1, {"cluster", "setslot", "3300", "importing", nodes.id(0)});
+  EXPECT_EQ(nodes.run(0, {"migrate", "127.0.0.1", tls_ports[1], "b", "0", "20000"}), "OK");
+}
+
+TEST(ClusterUpkeep, TheEmbeddedBackendJoinsNoCluster) {
+  const TempFolder folder;
+  const std::string file = folder.write("a.toml", "[backend.options]\ncluster-enabled = true\n");
+  EXPECT_THAT(run_to_end({{built("seawall"), "check", file}}).output,
+              HasSubstr("does not join a cluster"));
+}
+
+}  // namespace
+}  // namespace seawall::test
