@@ -115,7 +115,9 @@ TEST_P(ClusterRouting, ClientsFollowASlotThatMoves) {
   EXPECT_EQ(queued.run({"exec"}), moved(1));
   nodes.await(2, {"get", "b"}, nodes.address(1));
   nodes.await(3, {"dbsize"}, "0");
-  if (*GetParam() == 's') EXPECT_EQ(subscriber.read().str(), "[sunsubscribe, b, 0]");
+  // Redis 7.0 does not always tell its subscribers.
+  if (*GetParam() == 'r') return;
+  EXPECT_EQ(subscriber.read().str(), "[sunsubscribe, b, 0]");
 }
 
 TEST(ClusterMessages, ReachEveryNodeOrTheShardOnce) {

@@ -139,10 +139,7 @@ TEST_P(ClusterFailover, AManualOneLosesNoWrite) {
     return wait_until([&] { return nodes.run(0, {"role"})[0] == "slave"; },
                       std::chrono::seconds(7));
   }));
-  const std::string failure = counters.finish();
-  // A Redis primary says so for a moment when it hears of the two changes in the wrong order.
-  if (!failure.starts_with("-CLUSTERDOWN") || GetParam() == std::string("ss"))
-    EXPECT_EQ(failure, "");
+  EXPECT_EQ(counters.finish(), "");
   nodes.settle();
 }
 
