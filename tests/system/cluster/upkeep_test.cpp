@@ -4,7 +4,8 @@
 
 #include <future>
 
-#include "tests/support/authority.h"
+#include "loadtest/harness/authority.h"
+#include "loadtest/harness/failover_load.h"
 #include "tests/system/cluster/nodes.h"
 
 namespace seawall::test {
@@ -85,6 +86,34 @@ TEST_P(ClusterReshard, MovesSlotsBothWaysUnderWrites) {
   EXPECT_THAT(Nodes::manage({"check", nodes.address(0)}), HasSubstr("All 16384 slots covered"));
 }
 
+TEST(Migrate, HoldsOnlyTheWritesToItsKeysAndKeepsItsConnection) {
+  const Server source = start_node({"--io-threads", "2"});
+  const Server target = start_node();
+  const auto migrate = [&](const std::string& key) {
+    return Command{"migrate", "127.0.0.1", to_string(target.port()), key, "0", "60000"};
+  };
+  Client client = source.connect();
+  Client mover = source.connect();
+  client.run({"mset", "leaving", "1", "staying", "1"});
+  Client there = target.connect();
+  there.run({"client", "pause", "60000", "write"});
+  mover.send(migrate("leaving"));
+  ASSERT_TRUE(wait_until([&] {
+    return loadtest::says(source, {"info", "all"}, "cmdstat_migrate");
+  }));
+  EXPECT_EQ(client.run({"incr", "staying"}), 2);
+  EXPECT_EQ(client.run({"get", "leaving"}), "1");
+  client.send({"append", "leaving", "new"});
+  ASSERT_TRUE(wait_until([&] { return loadtest::says(source, {"client", "list"}, "cmd=append"); }));
+  there.run({"client", "unpause"});
+  EXPECT_EQ(mover.read(), "OK");
+  EXPECT_EQ(client.read(), 3);
+  there.run({"config", "resetstat"});
+  EXPECT_EQ(mover.run(migrate("staying")), "OK");
+  EXPECT_THAT(there.run({"info", "stats"}).text, HasSubstr("total_connections_received:0"));
+  EXPECT_EQ(there.run({"mget", "leaving", "staying"}).str(), "[1, 2]");
+}
+
 TEST(ClusterUpkeep, RedisCliAddsFillsEmptiesAndRemovesANode) {
   Nodes nodes("");
   Command create{"create", "--cluster-replicas", "1"};
@@ -141,6 +170,21 @@ TEST_P(ClusterFailover, AManualOneLosesNoWrite) {
   }));
   EXPECT_EQ(counters.finish(), "");
   nodes.settle();
+}
+
+class ClusterBehindGateway : public testing::TestWithParam<int> {};
+INSTANTIATE_TEST_SUITE_P(After, ClusterBehindGateway, testing::Values(SIGKILL, SIGSTOP),
+                         [](const auto& signal) {
+                           return signal.param == SIGKILL ? "Kill" : "Freeze";
+                         });
+
+TEST_P(ClusterBehindGateway, NoReadFailsAndNoWriteIsAppliedTwice) {
+  using loadtest::RemoteBackend;
+  RemoteBackend backend(RemoteBackend::Shape::cluster, 1, {{built("seawall-node")}});
+  const Server gateway = start_gateway(backend.toml() + "timeout = '18s'");
+  const auto outcome = loadtest::fail_over_under_load(backend, gateway, GetParam());
+  EXPECT_EQ(outcome.failed_reads, 0);
+  EXPECT_EQ(outcome.doubled, 0);
 }
 
 TEST(ClusterUpkeep, AMinorityStopsAndOnlyATakeoverGoesOnWithoutVotes) {
@@ -223,7 +267,7 @@ TEST(ClusterUpkeep, ANodeRefusesAFileThatIsInUseOrDamaged) {
 }
 
 TEST(ClusterUpkeep, TheBusReplicationAndMigrateGoThroughTls) {
-  Authority authority;
+  loadtest::Authority authority;
   Nodes nodes("");
   std::vector<std::string> tls_ports;
   for (const char kind : {'s', 'r', 's'}) {
