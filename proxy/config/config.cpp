@@ -5,6 +5,7 @@
 
 #include "proxy/config/backend_reader.h"
 #include "proxy/config/gateway_reader.h"
+#include "proxy/config/keys.h"
 #include "proxy/config/rule_reader.h"
 #include "proxy/config/section.h"
 
@@ -14,13 +15,17 @@ namespace {
 constexpr size_t max_file_bytes = size_t{16} << 20;
 
 OriginOptions read_origin(const Section& section, std::string name, const Config& config) {
-  section.allow({"url", "max_queries", "timeout"});
+  section.allow({"url", "max_queries", "timeout", "ca"});
   section.require("url");
   OriginOptions origin{.name = std::move(name), .folder = config.folder};
   origin.max_queries = section.integer("max_queries", 1, 1024).value_or(origin.max_queries);
   origin.timeout = section.duration("timeout").value_or(origin.timeout);
+  origin.ca = section.file("ca").value_or("");
   if (const auto url = section.filled_text("url")) {
     origin.url = *url;
+    if (section.has("ca") && (url->starts_with("sqlite:") || url->starts_with("http:"))) {
+      section.refuse("ca", "this URL is not reached over TLS");
+    }
     if (const Status status = check_origin_url(*url); !status.ok()) {
       section.refuse("url", status.message());
     }
@@ -68,6 +73,12 @@ Result<Config> parse_config(std::string_view text, const std::filesystem::path& 
   TRY(source.verdict());
   config.file = std::filesystem::absolute(file);
   return config;
+}
+
+std::set<std::string> keys_allowed_in(std::string_view text) {
+  Source source{"."};
+  read_config(Section(source, toml::parse(text), ""), source.folder());
+  return source.allowed_keys;
 }
 
 Result<Config> load_config(const std::filesystem::path& file) {

@@ -64,6 +64,7 @@ Status Source::verdict() const {
 
 void Section::allow(Names known) const {
   const std::vector<std::string_view> names(known);
+  for (const std::string_view name : known) source_->allowed_keys.insert(full_name(name));
   for (const std::string& key : keys()) {
     if (is_among(key, known)) continue;
     refuse(key, fmt::format(R"(unknown key; the nearest valid one is "{}")", nearest(key, names)));

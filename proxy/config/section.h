@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,6 +20,8 @@ namespace seawall::proxy {
 struct Source {
   std::filesystem::path file;
   std::multimap<size_t, std::string> mistakes_by_line;
+  /// The full name of every key that its tables may have.
+  std::set<std::string> allowed_keys;
 
   std::filesystem::path folder() const { return std::filesystem::absolute(file).parent_path(); }
   /// Fails with the first mistakes, in the order of the file.

@@ -31,15 +31,18 @@ bool can_name_a_resource(std::string_view id) {
 /// One worker's handle, which keeps its connection open between requests.
 class Fetcher {
  public:
-  Result<Row> get(const std::string& url, std::chrono::milliseconds timeout,
-                  const Deadline& deadline) {
+  Result<Row> get(const std::string& url, const OriginOptions& origin, const Deadline& deadline) {
     std::string body;
     CURL* curl = handle_.get();
     curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "seawall");
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
+    if (!origin.ca.empty()) {
+      curl_easy_setopt(curl, CURLOPT_CAINFO, origin.ca.c_str());
+      curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);
+    }
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, static_cast<long>(timeout.count()));
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, static_cast<long>(origin.timeout.count()));
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, append);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, &body);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
@@ -146,7 +149,7 @@ class HttpOrigin final : public Origin {
         [this, batch, position](Result<Row> row) { received(batch, position, std::move(row)); },
         options_.timeout,
         [this, url](size_t worker, Deadline& deadline) {
-          return fetchers_[worker].get(url, options_.timeout, deadline);
+          return fetchers_[worker].get(url, options_, deadline);
         });
   }
 

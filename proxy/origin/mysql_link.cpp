@@ -1,5 +1,6 @@
 #include "proxy/origin/mysql_link.h"
 
+#include <errmsg.h>
 #include <poll.h>
 #include <sys/socket.h>
 
@@ -13,7 +14,7 @@
 namespace seawall::proxy {
 namespace {
 
-using namespace std::chrono_literals;
+using namespace std::literals;
 
 thread_local const Deadline* current_deadline = nullptr;
 
@@ -134,8 +135,10 @@ Result<Url> parse_mysql_url(const std::string& text) {
         "as %40, / as %2F, # as %23 and % as %25");
   }
   for (const auto& [name, value] : url->options) {
-    if (name == "socket" || name == "ssl-ca" || (name == "ssl" && value == "true")) continue;
-    return Error("the URL's options are socket=PATH, ssl=true and ssl-ca=FILE");
+    if (name == "socket" || name == "ssl-ca" ||
+        (name == "ssl" && (value == "true" || value == "false")))
+      continue;
+    return Error("the URL's options are socket=PATH, ssl=true, ssl=false and ssl-ca=FILE");
   }
   url->path.erase(0, 1);
   if (url->host.starts_with('[')) url->host = url->host.substr(1, url->host.size() - 2);
@@ -169,7 +172,8 @@ Status MysqlLink::open(const Url& url, const Deadline& deadline) {
   const unsigned seconds = 60;
   const unsigned protocol = option("socket") ? MYSQL_PROTOCOL_SOCKET : MYSQL_PROTOCOL_TCP;
   const unsigned off = 0;
-  const auto secure = static_cast<my_bool>(option("ssl") || option("ssl-ca"));
+  const auto secure =
+      static_cast<my_bool>(option("ssl-ca") || (option("ssl") && option("ssl") == "true"sv));
   for (const auto limit :
        {MYSQL_OPT_CONNECT_TIMEOUT, MYSQL_OPT_READ_TIMEOUT, MYSQL_OPT_WRITE_TIMEOUT}) {
     mysql_optionsv(mysql, limit, &seconds);
@@ -189,8 +193,10 @@ Status MysqlLink::open(const Url& url, const Deadline& deadline) {
     return {};
   }
   Error error = deadline.passed() ? deadline.error() : Error(mysql_error(mysql));
+  const bool tls_failed = mysql_errno(mysql) == CR_SSL_CONNECTION_ERROR;
   connection_.reset();
-  return error;
+  if (!tls_failed) return error;
+  return fail("{} (set the origin's ca, or add ssl=false to its URL)", error.message());
 }
 
 bool MysqlLink::usable() {

@@ -5,6 +5,7 @@
 #include "proxy/origin/postgres.h"
 #include "proxy/origin/sql_origin.h"
 #include "proxy/origin/sqlite.h"
+#include "proxy/origin/transport.h"
 
 namespace seawall::proxy {
 namespace {
@@ -32,7 +33,7 @@ Status check_origin_url(const std::string& url) {
 
 Result<std::unique_ptr<Origin>> open_origin(const OriginOptions& options) {
   if (is_http_url(options.url)) return open_http_origin(options);
-  const SqlConnector connect = TRY(connector_for(options.url, options.folder));
+  const SqlConnector connect = TRY(connector_for(secured_url(options), options.folder));
   return make_sql_origin(options, connect);
 }
 

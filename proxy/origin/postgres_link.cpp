@@ -61,7 +61,10 @@ Status PostgresLink::open(const std::string& url, const Deadline& deadline, bool
   for (auto state = PGRES_POLLING_WRITING; state != PGRES_POLLING_OK;) {
     TRY(wait(state == PGRES_POLLING_READING ? POLLIN : POLLOUT, deadline));
     state = PQconnectPoll(connection_.get());
-    if (state == PGRES_POLLING_FAILED) return lost();
+    if (state != PGRES_POLLING_FAILED) continue;
+    Error error = lost();
+    if (error.message().find("SSL") == std::string::npos) return error;
+    return fail("{} (set the origin's ca, or add sslmode=disable to its URL)", error.message());
   }
   return PQsetnonblocking(connection_.get(), 1) == 0 ? Status() : lost();
 }

@@ -54,15 +54,22 @@ std::string Mariadb::run(const std::string& sql) const {
 }
 
 void Mariadb::start() {
-  process_ = std::make_unique<Process>(loadtest::Launch{
-      .command = server_command(
-          "/usr/sbin/mariadbd", folder_,
-          {"--bind-address=127.0.0.1", "--port=" + std::to_string(port_), "--skip-name-resolve",
-           "--socket=" + (folder_ / "socket").string(),
-           "--init-file=" + (folder_ / "init.sql").string(), "--character-set-server=utf8mb4",
-           "--log-bin=binlog", "--binlog-format=ROW"})});
+  Command command =
+      server_command("/usr/sbin/mariadbd", folder_,
+                     {"--bind-address=127.0.0.1", "--port=" + std::to_string(port_),
+                      "--skip-name-resolve", "--socket=" + (folder_ / "socket").string(),
+                      "--init-file=" + (folder_ / "init.sql").string(),
+                      "--character-set-server=utf8mb4", "--log-bin=binlog", "--binlog-format=ROW"});
+  command.insert(command.end(), tls_options_.begin(), tls_options_.end());
+  process_ = std::make_unique<Process>(loadtest::Launch{command});
   process_->wait_for_port(port_);
   run("SELECT 1");
+}
+
+void Mariadb::use_tls(const Authority::Identity& own) {
+  tls_options_ = {"--ssl-cert=" + own.cert, "--ssl-key=" + own.key};
+  stop();
+  start();
 }
 
 void Mariadb::stop() {

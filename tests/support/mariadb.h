@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tests/support/servers.h"
+#include "tests/support/authority.h"
 
 namespace seawall::test {
 
@@ -20,12 +20,15 @@ class Mariadb {
 
   void start();
   void stop();
+  /// Starts it again, showing this certificate to clients that ask for TLS.
+  void use_tls(const Authority::Identity& own);
   /// SIGSTOP freezes the server, and SIGCONT thaws it.
   void signal(int number) { process_->signal(number); }
 
  private:
   TempFolder folder_;
   uint16_t port_ = free_port();
+  std::vector<std::string> tls_options_;
   std::unique_ptr<Process> process_;
 };
 

@@ -79,6 +79,18 @@ void Postgres::stop() {
   process_.reset();
 }
 
+void Postgres::use_tls(const Authority::Identity& own) {
+  for (const auto& [from, name] : {std::pair(own.cert, "server.crt"), {own.key, "server.key"}}) {
+    const std::filesystem::path copy = folder_ / "data" / name;
+    std::filesystem::copy_file(from, copy);
+    if (user_ && chown(copy.c_str(), *user_, -1) != 0)
+      throw loadtest::system_failure("cannot hand over a file");
+  }
+  run("ALTER SYSTEM SET ssl = on");
+  stop();
+  start();
+}
+
 void Postgres::signal(int number) {
   if (!process_) return;
   process_->signal(number);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tests/support/servers.h"
+#include "tests/support/authority.h"
 
 namespace seawall::test {
 
@@ -20,6 +20,8 @@ class Postgres {
 
   void start();
   void stop();
+  /// Starts it again, showing this certificate to clients that ask for TLS.
+  void use_tls(const Authority::Identity& own);
   /// Sends `number` to the server and all its children: SIGSTOP freezes it, SIGCONT thaws it.
   void signal(int number);
 

@@ -7,6 +7,7 @@
 #include "proxy/origin/mysql.h"
 #include "proxy/origin/postgres.h"
 #include "proxy/origin/query_pool.h"
+#include "proxy/origin/transport.h"
 
 namespace seawall::proxy {
 namespace {
@@ -107,7 +108,7 @@ class LogFeed final : public Feed {
 
   Status follow(const std::stop_token& stop) {
     const auto log =
-        (is_postgres_url(origin_.url) ? postgres_log : mysql_log)(origin_.url, options_);
+        (is_postgres_url(origin_.url) ? postgres_log : mysql_log)(secured_url(origin_), options_);
     // A new slot has to wait for the transactions that are under way.
     const Deadline patience(origin_.timeout * stream_patience, stop);
     listener_.following(TRY(log->open(patience)));

@@ -14,8 +14,10 @@ using Strings = std::vector<std::string>;
 class Probe {
  public:
   explicit Probe(const std::string& url,
-                 std::chrono::milliseconds timeout = std::chrono::seconds(20))
-      : origin_(open_origin({.name = "shop", .url = url, .max_queries = 1, .timeout = timeout})
+                 std::chrono::milliseconds timeout = std::chrono::seconds(20),
+                 const std::string& ca = "")
+      : origin_(open_origin(
+                    {.name = "shop", .url = url, .max_queries = 1, .timeout = timeout, .ca = ca})
                     .take()) {}
 
   /// A value, "~value" if respelled, "absent" or "!message" for each id; or just "failed: ...".
