@@ -2,11 +2,14 @@
 
 #include <future>
 
+#include "proxy/credentials.h"
+#include "proxy/drain.h"
 #include "proxy/origin/ids_file.h"
 #include "proxy/origin/warm_file.h"
 #include "proxy/upstream/embedded.h"
 #include "proxy/upstream/remote.h"
-#include "wire/log.h"
+#include "wire/process.h"
+#include "wire/session/client.h"
 #include "wire/version.h"
 
 namespace seawall::proxy {
@@ -27,10 +30,19 @@ Status check_files(const RuleConfig& rule) {
   return {};
 }
 
+Status open_listeners(wire::Server& server, const Config& config) {
+  for (const Address& address : config.listen) {
+    TRY(address.is_unix() ? server.listen_unix(address.path(), config.socket_mode)
+                          : server.listen(address.host, address.port, config.tls.has_value()));
+  }
+  return {};
+}
+
 }  // namespace
 
 Status Gateway::check(const Config& config) {
   if (!config.backend.is_remote()) TRY(check_embedded(config));
+  TRY(Credentials::read(config));
   for (const RuleConfig& rule : config.rules) {
     if (const Status files = check_files(rule); !files.ok()) {
       return fail("{}: rule: {}", rule.place, files.message());
@@ -43,58 +55,39 @@ Result<std::unique_ptr<Gateway>> Gateway::start(Config config) {
   auto gateway = std::make_unique<Gateway>(std::move(config));
   TRY(gateway->assemble());
   TRY(gateway->start_admin());
-  TRY(gateway->listen());
+  TRY(gateway->serve());
   return gateway;
 }
 
 Gateway::Gateway(Config config)
-    : config_(std::move(config)), server_(config_.threads), worker_loop_(server_.threads()) {
+    : started_(std::move(config)), server_(started_.threads), worker_loop_(server_.threads()) {
   for (size_t thread = 0; thread < server_.threads(); ++thread) {
     executors_.push_back(std::make_unique<LoopExecutor>(server_.loop(thread)));
     loops_.push_back(executors_.back().get());
   }
 }
 
-void Gateway::stop() {
-  admin_.reset();
-  feeds_.clear();
-  if (guard_) guard_->stop();
-  worker_loop_.stop();
-  if (worker_thread_.joinable()) worker_thread_.join();
-  server_.stop();
-  for (auto& origin : origins_) origin.second.reset();
-}
-
 Status Gateway::assemble() {
-  const auto info = [this] { return commands_->info(); };
-  upstream_ = config_.backend.is_remote() ? open_remote(server_, config_, info)
-                                          : TRY(open_embedded(server_, config_, info));
-  for (const OriginOptions& origin : config_.origins) {
-    origins_[origin.name] = TRY(open_origin(origin));
-  }
-  guard_ = std::make_unique<Guard>(config_, origins_, *upstream_, loops_, worker_);
-  commands_ = std::make_unique<SeawallCommands>(config_, origins_, *guard_);
-  service_ = std::make_unique<GuardedService>(*upstream_, *guard_, *commands_, loops_);
-  return {};
-}
-
-Status Gateway::open_feeds() {
-  for (const auto& rule : guard_->rules()) {
-    if (!rule || !rule->config().feed) continue;
-    for (const OriginOptions& origin : config_.origins) {
-      if (origin.name != rule->config().origin) continue;
-      feeds_.push_back(TRY(open_feed(origin, *rule->config().feed, *rule->feed_listener())));
-    }
-  }
+  const auto info = [this] { return commands_.info(); };
+  upstream_ = started_.backend.is_remote() ? open_remote(server_, started_, info)
+                                           : TRY(open_embedded(server_, started_, info));
+  const Credentials credentials =
+      TRY(Credentials::read(started_, server_.users().new_users_have_all_channels));
+  credentials.apply(server_, started_, Config());
+  Origins origins = TRY(open_origins(started_, Setup()));
+  guard_ = std::make_unique<Guard>(started_, origins, *upstream_, loops_, worker_);
+  service_ = std::make_unique<GuardedService>(*upstream_, *guard_, commands_, loops_);
+  put_in_force(std::make_shared<const Setup>(Setup{started_, std::move(origins)}));
   return {};
 }
 
 Status Gateway::start_admin() {
-  if (!config_.admin) return {};
-  auto admin = AdminServer::start(*config_.admin, [this] { return ready_.load(); });
+  if (!started_.admin) return {};
+  auto admin = AdminServer::start(*started_.admin, *this, server_.users());
   if (admin.ok()) {
     admin_ = admin.take();
-  } else if (config_.admin_required) {
+    log::info("The page and /metrics are at http://{}/", started_.admin->text());
+  } else if (started_.admin_required) {
     return admin.take_error();
   } else {
     log::warning("Running without the admin listener: {}", admin.message());
@@ -102,23 +95,31 @@ Status Gateway::start_admin() {
   return {};
 }
 
-Status Gateway::listen() {
+Status Gateway::serve() {
+  const std::lock_guard lock(changing_);
   const Time began = worker_.now();
   server_.start(*service_);
   worker_thread_ = std::thread([this] { worker_loop_.run(); });
-  guard_->start();
-  TRY(open_feeds());
+  start_rules(guard_->rules());
   while (!guard_->is_ready() && worker_.now() < began + listen_within) {
     std::this_thread::sleep_for(readiness_poll);
   }
-
-  std::promise<Status> listening;
-  server_.loop(0).post(
-      [&] { listening.set_value(server_.listen(config_.listen[0].host, config_.listen[0].port)); });
-  TRY(listening.get_future().get());
-  log::info("Seawall {} listens on {} (threads: {}, rules: {})", wire::seawall_version(),
-            config_.listen[0].text(), server_.threads(), config_.rules.size());
+  TRY(listen());
   await_readiness(began + ready_within);
+  return {};
+}
+
+Status Gateway::listen() {
+  std::promise<Status> listening;
+  server_.loop(0).post([&] { listening.set_value(open_listeners(server_, started_)); });
+  TRY(listening.get_future().get());
+  std::string addresses;
+  for (const Address& address : started_.listen) {
+    addresses += fmt::format("{}{}{}", addresses.empty() ? "" : ", ", address.text(),
+                             started_.tls && !address.is_unix() ? " with TLS" : "");
+  }
+  log::info("Seawall {} listens on {} (threads: {}, rules: {})", wire::seawall_version(), addresses,
+            server_.threads(), setup()->config.rules.size());
   return {};
 }
 
@@ -129,8 +130,73 @@ void Gateway::await_readiness(Time give_up) {
                        [this, give_up] { await_readiness(give_up); });
     return;
   }
-  ready_ = true;
+  warmed_ = true;
   log::info("Ready{}", prepared ? "" : "; warming and filter builds go on in the background");
+}
+
+std::shared_ptr<const Setup> Gateway::setup() const {
+  const std::lock_guard lock(current_);
+  return setup_;
+}
+
+Readiness Gateway::readiness() const {
+  if (draining_) return Readiness::draining;
+  if (!upstream_->health().is_available()) return Readiness::no_backend;
+  return warmed_ ? Readiness::ready : Readiness::warming;
+}
+
+Vitals Gateway::vitals() const {
+  Vitals vitals{worker_.now() - began_, server_.connected(), wire::resident_bytes(),
+                upstream_->health()};
+  const std::lock_guard lock(current_);
+  vitals.reloads = reloads_;
+  if (limiter_) vitals.delayed = limiter_->delayed();
+  return vitals;
+}
+
+/// SHUTDOWN does as it does on a node, and its client must stay to hear if it fails.
+bool Gateway::is_told_to_shut_down() {
+  const auto clients = server_.clients().all();
+  return !started_.backend.is_remote() &&
+         std::any_of(clients.begin(), clients.end(), [](const auto& client) {
+           const wire::Command* last = client->activity.last_command;
+           return last && last->name == "shutdown";
+         });
+}
+
+bool Gateway::drain() {
+  draining_ = true;
+  const std::lock_guard lock(changing_);
+  const bool gently = !is_told_to_shut_down();
+  if (gently) {
+    const Millis limit = setup()->config.drain_timeout;
+    server_.stop_listeners(true);
+    log::info("Draining {} clients, for {} at most", server_.connected(), format_duration(limit));
+    if (const size_t left = drain_clients(server_, limit); left > 0) {
+      log::warning("{} clients have not been answered in full", left);
+    }
+  }
+  if (upstream_->shut_down()) return true;
+  log::error("The gateway goes on, since it would lose data; SHUTDOWN NOSAVE ends it");
+  if (const Status status = gently ? listen() : Status(); !status.ok()) {
+    log::error("{}", status.message());
+  }
+  draining_ = false;
+  return false;
+}
+
+void Gateway::stop() {
+  draining_ = true;
+  admin_.reset();
+  std::unique_lock lock(changing_);
+  feeds_.clear();
+  if (guard_) guard_->stop();
+  lock.unlock();
+  worker_loop_.stop();
+  if (worker_thread_.joinable()) worker_thread_.join();
+  server_.stop();
+  retired_origins_.clear();
+  setup_.reset();
 }
 
 }  // namespace seawall::proxy

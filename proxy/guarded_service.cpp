@@ -5,6 +5,7 @@
 #include "wire/acl/users.h"
 #include "wire/commands/keys.h"
 #include "wire/session/client.h"
+#include "wire/session/server.h"
 #include "wire/text.h"
 
 namespace seawall::proxy {
@@ -22,6 +23,12 @@ struct Session : wire::ClientState {
   std::shared_ptr<Caller> caller;
   /// The database that a command queued now will run in.
   int transaction_db = 0;
+  /// The allowance that this limiter gives this user.
+  std::shared_ptr<RateLimiter> limiter;
+  std::shared_ptr<wire::User> user;
+  Allowance* allowance = nullptr;
+  /// When the request that is on offer may run, once it has been booked.
+  std::optional<Time> turn;
 };
 
 int db_of(Client& client) {
@@ -57,8 +64,18 @@ bool may_be_queued(Client& client, const Request& request) {
 
 GuardedService::GuardedService(Upstream& upstream, Guard& guard, const SeawallCommands& commands,
                                std::span<Executor* const> loops)
-    : upstream_(upstream), guard_(guard), commands_(commands), loops_(loops) {
-  if (!guard.rules().empty()) upstream.observe(*this);
+    : upstream_(upstream), guard_(guard), commands_(commands), loops_(loops) {}
+
+Caller* GuardedService::caller_of(Client& client) { return client.state<Session>().caller.get(); }
+
+void GuardedService::end_needless_waits(wire::Server& server) {
+  for (const auto& client : server.clients().all()) {
+    client->loop().post([this, client] {
+      Caller* const caller = caller_of(*client);
+      if (!caller) return;
+      caller->end_waits([this](int db, auto key) { return !guard_.protector_of(db, key); });
+    });
+  }
 }
 
 inline Progress GuardedService::read(Client& client, const Request& request, ReadKind kind) {
@@ -80,12 +97,42 @@ inline Progress GuardedService::read(Client& client, const Request& request, Rea
   return upstream_.read(client, request, kind, interest == Interest::every_reply);
 }
 
-Progress GuardedService::execute(Client& client, const Request& request) {
+inline Progress GuardedService::execute_now(Client& client, const Request& request) {
   const CommandRole& role = roles_[request.command->id];
   if (role.read == ReadKind::get && client.output().reserved() == 0) [[likely]] {
     return read(client, request, ReadKind::get);
   }
   return execute_in_full(client, request, role);
+}
+
+Progress GuardedService::execute(Client& client, const Request& request) {
+  if (limiter_) [[unlikely]]
+    return execute_in_turn(client, request);
+  return execute_now(client, request);
+}
+
+/// A request past the limit waits. An error would send many applications to their database.
+Progress GuardedService::execute_in_turn(Client& client, const Request& request) {
+  if (request.command->is(wire::flag::no_auth)) return execute_now(client, request);
+  Session& session = client.state<Session>();
+  if (session.limiter != limiter_ || session.user.get() != &client.user()) {
+    session.limiter = limiter_;
+    session.user = client.shared_user();
+    session.allowance = limiter_->allowance_of(session.user->name());
+    session.turn.reset();
+  }
+  if (!session.allowance) return execute_now(client, request);
+  const Time now = client.loop().now();
+  if (!session.turn) session.turn = session.allowance->book(now);
+  if (const Time turn = *session.turn; turn > now) {
+    loops_[client.loop().index()]->post_at(turn, [weak = client.weak_from_this()] {
+      if (const auto waiting = weak.lock()) waiting->resume();
+    });
+    return Progress::stalled;
+  }
+  const Progress progress = execute_now(client, request);
+  if (progress != Progress::stalled) session.turn.reset();
+  return progress;
 }
 
 Progress GuardedService::execute_in_full(Client& client, const Request& request, CommandRole role) {
@@ -98,10 +145,7 @@ Progress GuardedService::execute_in_full(Client& client, const Request& request,
       announce_write(*caller, db_of(client), request, role);
     }
   }
-  if (role.effect == Effect::seawall) {
-    run_seawall(client, request);
-    return Progress::done;
-  }
+  if (role.effect == Effect::seawall) return run_seawall(client, request);
   if (is_remote_ && role.ttl && role.write == OwnWrite::fills &&
       absorb_fill(client, request, *role.ttl)) {
     return Progress::done;
@@ -152,16 +196,15 @@ bool GuardedService::absorb_fill(Client& client, const Request& request, TtlComm
   return true;
 }
 
-void GuardedService::run_seawall(Client& client, const Request& request) {
+Progress GuardedService::run_seawall(Client& client, const Request& request) {
   if (client.activity.in_transaction()) {
-    return upstream_.reject(client, request, "ERR Command not allowed inside a transaction");
+    upstream_.reject(client, request, "ERR Command not allowed inside a transaction");
+  } else if (client.activity.subscribed() && client.protocol == wire::Protocol::resp2) {
+    upstream_.reject(client, request, wire::subscriber_objection(*request.command));
+  } else {
+    return commands_.run(client, request);
   }
-  if (client.activity.subscribed() && client.protocol == wire::Protocol::resp2) {
-    return upstream_.reject(client, request, wire::subscriber_objection(*request.command));
-  }
-  wire::Reply out = client.reply();
-  const Status status = commands_.run(request, static_cast<int>(client.db), out);
-  if (!status.ok()) out.error(status.message());
+  return Progress::done;
 }
 
 void GuardedService::closed(Client& client) {

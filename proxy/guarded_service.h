@@ -5,8 +5,13 @@
 
 #include "proxy/command_roles.h"
 #include "proxy/guard/guard.h"
+#include "proxy/rate_limiter.h"
 #include "proxy/seawall_commands.h"
 #include "proxy/upstream/upstream.h"
+
+namespace seawall::wire {
+class Server;
+}
 
 namespace seawall::proxy {
 
@@ -17,6 +22,13 @@ class GuardedService final : public wire::Service, public UpstreamObserver {
   /// `loops` has the executor of each of the server's loops.
   GuardedService(Upstream& upstream, Guard& guard, const SeawallCommands& commands,
                  std::span<Executor* const> loops);
+
+  /// While the loops are paused. Null takes the limits away.
+  void limit_rates(std::shared_ptr<RateLimiter> limiter) { limiter_ = std::move(limiter); }
+  /// From any thread, after a reload: answers the reads that wait for keys which no rule protects.
+  void end_needless_waits(wire::Server& server);
+  /// On the client's loop. Null if the guard has never reviewed one of its reads.
+  static Caller* caller_of(wire::Client& client);
 
   bool serves(const wire::Command& command) const override {
     return roles_[command.id].effect == CommandRole::Effect::seawall || upstream_.serves(command);
@@ -45,16 +57,19 @@ class GuardedService final : public wire::Service, public UpstreamObserver {
   void sent_behind(wire::Client& client, int db, const wire::Request& write) override;
 
  private:
+  wire::Progress execute_in_turn(wire::Client& client, const wire::Request& request);
+  wire::Progress execute_now(wire::Client& client, const wire::Request& request);
   wire::Progress execute_in_full(wire::Client& client, const wire::Request& request,
                                  CommandRole role);
   wire::Progress forward(wire::Client& client, const wire::Request& request, CommandRole role);
   wire::Progress read(wire::Client& client, const wire::Request& request, ReadKind kind);
   bool answer_from_stand_in(wire::Client& client, const wire::Request& request, ReadKind kind);
   bool absorb_fill(wire::Client& client, const wire::Request& request, TtlCommand command);
-  void run_seawall(wire::Client& client, const wire::Request& request);
+  wire::Progress run_seawall(wire::Client& client, const wire::Request& request);
 
   Upstream& upstream_;
   Guard& guard_;
+  std::shared_ptr<RateLimiter> limiter_;
   const SeawallCommands& commands_;
   const bool is_remote_ = upstream_.has_other_writers();
   std::span<Executor* const> loops_;

@@ -4,6 +4,7 @@
 #include "proxy/config/explain.h"
 #include "proxy/gateway.h"
 #include "wire/log.h"
+#include "wire/log_format.h"
 #include "wire/process.h"
 #include "wire/version.h"
 
@@ -20,8 +21,8 @@ Result<Config> checked_config(const std::string& file) {
 Status serve(Config config) {
   const auto gateway = TRY(Gateway::start(std::move(config)));
   do {
-    while (wire::wait_for_signal() == SIGHUP) log::warning("SIGHUP is ignored: restart to reload");
-  } while (!gateway->keep_data());
+    while (wire::wait_for_signal() == SIGHUP) gateway->reload([](const auto& /*outcome*/) {});
+  } while (!gateway->drain());
   log::info("Shutting down");
   gateway->stop();
   log::stop();
@@ -32,6 +33,7 @@ Status serve(Config config) {
 Status run(const std::optional<std::string>& file) {
   Config config = file ? TRY(checked_config(*file)) : Config();
   wire::prepare_process();
+  if (config.log.json) log::set_format(log::Format::json);
   TRY(log::start());
   Status served = serve(std::move(config));
   log::stop();

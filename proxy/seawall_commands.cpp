@@ -1,7 +1,11 @@
 #include "proxy/seawall_commands.h"
 
+#include <fmt/format.h>
+
 #include "proxy/config/explain.h"
 #include "wire/numbers.h"
+#include "wire/session/client.h"
+#include "wire/text.h"
 
 namespace seawall::proxy {
 namespace {
@@ -14,11 +18,43 @@ constexpr auto help = std::to_array<std::string_view>({
     "SEAWALL EXPLAIN key: which rule takes the key, and what it would do.",
     "SEAWALL WARM rule: starts to warm the rule, named by its match or its position from 0.",
     "SEAWALL REBUILD rule: starts to rebuild the rule's filter.",
+    "SEAWALL RELOAD: reads the configuration file again.",
 });
 
 }  // namespace
 
-Status SeawallCommands::run(const wire::Request& request, int db, wire::Reply& out) const {
+wire::Progress SeawallCommands::run(wire::Client& client, const wire::Request& request) const {
+  if (request.command->name == "seawall|reload") return reload(client);
+  wire::Reply out = client.reply();
+  const Status status = answer(request, static_cast<int>(client.db), out);
+  if (!status.ok()) out.error(status.message());
+  return wire::Progress::done;
+}
+
+/// The client's next requests wait, so that they meet the new rules.
+wire::Progress SeawallCommands::reload(wire::Client& client) const {
+  console_.reload([waiting = client.shared_from_this(),
+                   ticket = client.defer()](const Result<std::vector<std::string>>& outcome) {
+    wire::Buffer reply;
+    wire::Reply out(reply, wire::Protocol::resp2);
+    if (!outcome.ok()) {
+      out.error(fmt::format("ERR not reloaded: {}",
+                            fmt::join(wire::split(outcome.message(), "\n"), "; ")));
+    } else if (!outcome->empty()) {
+      out.status(
+          fmt::format("OK, but these changes need a restart: {}", fmt::join(*outcome, ", ")));
+    } else {
+      out.ok();
+    }
+    waiting->loop().post([waiting, ticket, bytes = std::string(reply.view())] {
+      waiting->complete(ticket, bytes);
+      waiting->resume();
+    });
+  });
+  return wire::Progress::blocked;
+}
+
+Status SeawallCommands::answer(const wire::Request& request, int db, wire::Reply& out) const {
   const std::string_view name = request.command->name;
   if (name == "seawall|hotkeys") return hot_keys(request.args, out);
   if (name == "seawall|warm") return start(request.args[2], &Rule::warm, out);
@@ -26,7 +62,7 @@ Status SeawallCommands::run(const wire::Request& request, int db, wire::Reply& o
   if (name == "seawall|stats") {
     stats(out);
   } else if (name == "seawall|explain") {
-    out.verbatim(explain(config_, db, request.args[2]));
+    out.verbatim(explain(console_.setup()->config, db, request.args[2]));
   } else if (name == "seawall|help") {
     out.array(help.size());
     for (const std::string_view line : help) out.status(line);
@@ -38,7 +74,8 @@ Status SeawallCommands::run(const wire::Request& request, int db, wire::Reply& o
 
 OriginLoad SeawallCommands::origin_load() const {
   OriginLoad load;
-  for (const auto& origin : origins_) {
+  const std::shared_ptr<const Setup> setup = console_.setup();
+  for (const auto& origin : setup->origins) {
     const OriginLoad own = origin.second->load_so_far();
     load.queries += own.queries;
     load.peak_queries += own.peak_queries;
@@ -50,8 +87,9 @@ std::string SeawallCommands::info() const {
   const OriginLoad load = origin_load();
   std::string info = fmt::format("origin_queries:{}\r\norigin_peak_queries:{}\r\n", load.queries,
                                  load.peak_queries);
-  for (size_t position = 0; position < guard_.rules().size(); ++position) {
-    const Rule* rule = guard_.rules()[position].get();
+  const Guard::Rules rules = console_.guard().rules();
+  for (size_t position = 0; position < rules.size(); ++position) {
+    const Rule* rule = rules[position].get();
     if (!rule) continue;
     info += fmt::format("rule{}", position);
     char separator = ':';
@@ -73,7 +111,7 @@ void SeawallCommands::stats(wire::Reply& out) const {
   figure("origin_queries", load.queries);
   figure("origin_peak_queries", load.peak_queries);
   out.bulk("rules");
-  const auto& rules = guard_.rules();
+  const Guard::Rules rules = console_.guard().rules();
   out.array(rules.size() - std::count(rules.begin(), rules.end(), nullptr));
   for (const auto& rule : rules) {
     if (!rule) continue;
@@ -91,9 +129,9 @@ Status SeawallCommands::hot_keys(wire::Args args, wire::Reply& out) const {
   const int64_t count =
       args.size() == 3 ? wire::parse_integer(args[2]).value_or(0) : usual_hot_keys;
   if (count < 1) return Error("ERR the count must be a positive integer");
-  const std::vector<HotKeys::Hot> hottest = guard_.hot_keys().top(count);
+  const std::vector<Guard::HotKey> hottest = console_.guard().hot_keys(count);
   out.array(hottest.size());
-  for (const HotKeys::Hot& hot : hottest) {
+  for (const Guard::HotKey& hot : hottest) {
     out.array(2);
     out.bulk(hot.key);
     out.integer(static_cast<int64_t>(hot.reads));
@@ -105,9 +143,12 @@ Status SeawallCommands::start(std::string_view name, Status (Rule::*job)(),
                               wire::Reply& out) const {
   std::string objection = "does not exist; name a rule by its match, or its position from 0";
   bool started = false;
-  for (size_t position = 0; position < config_.rules.size(); ++position) {
-    if (name != config_.rules[position].match.text() && name != std::to_string(position)) continue;
-    Rule* const rule = guard_.rules()[position].get();
+  const std::shared_ptr<const Setup> setup = console_.setup();
+  const Guard::Rules rules = console_.guard().rules();
+  for (size_t position = 0; position < rules.size(); ++position) {
+    if (name != setup->config.rules[position].match.text() && name != std::to_string(position))
+      continue;
+    Rule* const rule = rules[position].get();
     const Status status = rule ? (rule->*job)() : Error("is off");
     started |= status.ok();
     if (!status.ok()) objection = status.message();

@@ -1,27 +1,36 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <thread>
 
-#include "proxy/config/config.h"
+#include "proxy/console.h"
 
 struct event_base;
 struct evhttp;
+struct evhttp_request;
+
+namespace seawall::wire {
+class Users;
+}
 
 namespace seawall::proxy {
 
-/// The admin listener: HTTP on a thread of its own, so that a probe never waits behind clients.
+/// The admin listener: HTTP on a thread of its own, so that a probe never waits behind clients. It
+/// only reads.
 class AdminServer {
  public:
-  /// `is_ready` is called on the admin thread.
-  static Result<std::unique_ptr<AdminServer>> start(const Address& address,
-                                                    std::function<bool()> is_ready);
-  explicit AdminServer(std::function<bool()> is_ready);
+  static Result<std::unique_ptr<AdminServer>> start(const Address& address, const Console& console,
+                                                    const wire::Users& users);
+  AdminServer(const Console& console, const wire::Users& users, bool on_loopback);
   ~AdminServer();
 
  private:
-  std::function<bool()> is_ready_;
+  struct Response;
+  Response respond(evhttp_request* request) const;
+
+  const Console& console_;
+  const wire::Users& users_;
+  const bool on_loopback_;
   std::unique_ptr<event_base, void (*)(event_base*)> events_;
   std::unique_ptr<evhttp, void (*)(evhttp*)> http_;
   std::thread thread_;

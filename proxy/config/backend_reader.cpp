@@ -20,7 +20,7 @@ std::optional<bool> reads_from_replicas(const Section& section, const BackendCon
 }
 
 void read_options(const Section& section, Config& config) {
-  refuse_any(section, {"nodes", "username", "password"},
+  refuse_any(section, {"nodes", "username", "password", "tls"},
              R"(is for a remote backend: set kind to "standalone", "sentinel" or "cluster")");
   const auto options = section.section("options");
   if (!options) return;
@@ -78,7 +78,7 @@ void read_remote(const Section& section, Config& config) {
 
 void read_backend(const Section& section, Config& config) {
   section.allow({"kind", "nodes", "master", "username", "password", "sentinel_username",
-                 "sentinel_password", "read_from", "timeout", "options"});
+                 "sentinel_password", "read_from", "timeout", "tls", "options"});
   BackendConfig& backend = config.backend;
   const auto kind = section.choice("kind", {"embedded", "standalone", "sentinel", "cluster"});
   if (!kind && section.has("kind")) return;

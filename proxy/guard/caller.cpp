@@ -53,6 +53,16 @@ void Caller::before_flush(std::optional<int> db) {
   }
 }
 
+void Caller::end_waits(const KeyTest& free) {
+  for (const auto& read : all_reads()) {
+    if (read->awaits(free)) read->end_with_nil();
+  }
+}
+
+void Caller::time_out_all() {
+  while (holds_reads()) by_deadline_.begin()->second->time_out();
+}
+
 void Caller::close() {
   resume_ = nullptr;
   for (const auto& read : all_reads()) read->abandon();

@@ -13,6 +13,8 @@ namespace seawall::proxy {
 class HeldRead;
 class Rule;
 
+using KeyTest = std::function<bool(int db, std::string_view key)>;
+
 /// What a write that is about to run does to a read of its key that waits on the same connection.
 enum class OwnWrite : uint8_t {
   fills,    ///< It may be the fill that the read waits for.
@@ -52,6 +54,10 @@ class Caller : public std::enable_shared_from_this<Caller> {
   void before_write(int db, std::string_view key, OwnWrite write);
   /// Without `db`, of every database.
   void before_flush(std::optional<int> db);
+  /// Ends the cache-aside waits of each read that waits for a key that is `free`.
+  void end_waits(const KeyTest& free);
+  /// Gives every held read what it would get after `max_wait`.
+  void time_out_all();
   /// Drops the held reads unanswered.
   void close();
 

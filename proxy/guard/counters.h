@@ -21,11 +21,16 @@ enum class Counter : uint8_t {
   early_refreshes,  ///< Values refreshed before they expired.
   overloads,        ///< Misses that were let go, or failed, for want of time or room.
   stale_values,     ///< Misses that got the last value, since the origin gave none.
+  // The loads that were saved, by cause.
+  coalesced,  ///< Misses that got the value of another's load.
+  bad_ids,
+  filter_rejections,
+  cached_absences,
 };
 
-inline constexpr std::array<std::string_view, 8> counter_names{
-    "reads",      "misses",          "waits",     "nils",
-    "rejections", "early_refreshes", "overloads", "stale_values"};
+inline constexpr std::array<std::string_view, 12> counter_names{
+    "reads",     "misses",       "waits",     "nils",    "rejections",        "early_refreshes",
+    "overloads", "stale_values", "coalesced", "bad_ids", "filter_rejections", "cached_absences"};
 
 /// A rule's counters. Each thread has its own cache line, and is its only writer.
 class Counters {

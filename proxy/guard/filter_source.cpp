@@ -44,6 +44,7 @@ void FilterSource::plan_listing(Time time) {
 }
 
 void FilterSource::list_origin() {
+  if (stopping_) return;
   const Time began = worker_.now();
   const auto done = [this, began](Result<size_t> listed, IdType type) {
     const bool built = conclude(std::move(listed), type).ok();
@@ -69,6 +70,7 @@ void FilterSource::list_origin() {
 /// A file that is being written would hide the ids that it still lacks. So it is read only once it
 /// has stayed the same for a poll, and counts only if it stayed the same while it was read.
 void FilterSource::poll_file() {
+  if (stopping_) return;
   const FileStamp stamp = stamp_file();
   const bool at_rest = std::exchange(stamp_seen_, stamp).value_or(stamp) == stamp;
   if (at_rest && stamp != stamp_read_) {

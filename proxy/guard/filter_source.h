@@ -23,7 +23,7 @@ class FilterSource {
   uint64_t builds() const { return builds_; }
   /// Whether the first attempt has ended, well or not.
   bool has_tried() const { return has_tried_; }
-  /// Ends a rebuild that is under way.
+  /// Ends a rebuild that is under way, and the schedule.
   void stop() { stopping_ = true; }
 
  private:

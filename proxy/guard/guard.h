@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <shared_mutex>
 #include <vector>
 
 #include "proxy/guard/caller.h"
@@ -11,7 +12,7 @@
 
 namespace seawall::proxy {
 
-using Origins = std::map<std::string, std::unique_ptr<Origin>>;
+using Origins = std::map<std::string, std::shared_ptr<Origin>>;
 
 /// Which replies to a read the guard must review.
 enum class Interest : uint8_t { none, misses, every_reply };
@@ -20,10 +21,31 @@ enum class Interest : uint8_t { none, misses, every_reply };
 /// changes, on the event loop where they happen, and acts through a Cache. docs/guard.md explains
 /// it.
 ///
-/// Its arguments must outlive it. To end: destroy the feeds; `stop`; close the callers and stop the
-/// executors; destroy the origins, whose last callbacks come here; and only then destroy the guard.
+/// The cache, the executors and the origins must outlive the rules that use them. To end: destroy
+/// the feeds; `stop`; close the callers and stop the executors; destroy the origins, whose last
+/// callbacks come here; and only then destroy the guard.
 class Guard {
  public:
+  using Rules = std::vector<std::shared_ptr<Rule>>;
+
+  /// The rules of one file. It may be moved, but not copied, since the index points into it.
+  struct Book {
+    RuleIndex index{{}};
+    /// In the order of the file, with null for a rule that is off.
+    Rules rules;
+    std::vector<RuleConfig> configs;
+  };
+  struct Succession {
+    Book book;
+    Rules incoming;
+    Rules outgoing;
+  };
+  struct HotKey {
+    std::string key;
+    int db;
+    uint64_t reads;
+  };
+
   Guard(const Config& config, const Origins& origins, Cache& cache,
         std::span<Executor* const> loops, Executor& worker);
 
@@ -32,14 +54,30 @@ class Guard {
   void stop();
   bool is_ready() const;
 
-  /// Null for a key under no rule, or under one that is off.
+  /// A reload, by one thread at a time. `plan` changes nothing: it keeps each rule whose settings
+  /// and origin are the same, and makes the others. Stop the outgoing rules and their feeds;
+  /// `adopt` while the event loops are paused; then start the incoming ones. An outgoing rule goes
+  /// on serving the reads that it holds, until `free_retired` finds it idle.
+  Succession plan(const Config& config, const Origins& origins);
+  void adopt(Succession& next);
+  /// Says whether any are left.
+  bool free_retired();
+  bool has_retired_rule_on(const Origin& origin) const;
+
+  /// On an event loop. Null for a key under no rule, or under one that is off.
   Rule* rule_for(int db, std::string_view key) const {
-    const size_t position = index_.find(db, key);
-    return position == RuleIndex::none ? nullptr : rules_[position].get();
+    const size_t position = book_.index.find(db, key);
+    return position == RuleIndex::none ? nullptr : book_.rules[position].get();
   }
-  /// In the order of the file, with null for a rule that is off.
-  const std::vector<std::unique_ptr<Rule>>& rules() const { return rules_; }
-  const HotKeys& hot_keys() const { return hot_keys_; }
+  /// As `rule_for`, but also null under a rule in shadow mode.
+  Rule* protector_of(int db, std::string_view key) const {
+    Rule* const rule = rule_for(db, key);
+    return rule && rule->config().is_on() ? rule : nullptr;
+  }
+  /// From any thread. In the order of the file, with null for a rule that is off.
+  Rules rules() const;
+  /// From any thread. The hottest first.
+  std::vector<HotKey> hot_keys(size_t count) const;
 
   /// Comes before the backend runs a read of `key`.
   Interest interest(int db, std::string_view key, size_t thread) const {
@@ -63,15 +101,22 @@ class Guard {
   void on_flush(std::optional<int> db);
 
  private:
+  std::shared_ptr<Rule> make_rule(const RuleConfig& rule, const Config& config, Origin* origin,
+                                  size_t serial);
   void hold(Caller& caller, const Read& read, std::span<const Found> found, ReplySlot& slot);
 
-  RuleIndex index_;
   Cache& cache_;
+  const std::vector<Executor*> loops_;
+  Executor& worker_;
   MarkTable followed_keys_{17};
   MarkTable due_keys_{13};
   NilLedger nils_;
   HotKeys hot_keys_;
-  std::vector<std::unique_ptr<Rule>> rules_;
+  size_t next_serial_ = 0;
+  Rules retired_;
+  /// Event loops read the book without it, since they are paused while it changes.
+  mutable std::shared_mutex book_mutex_;
+  alignas(64) Book book_;
 };
 
 }  // namespace seawall::proxy

@@ -26,6 +26,7 @@ HeldRead::HeldRead(Cache& cache, Caller& caller, const Read& read, std::span<con
     const Step step = !rule ? Step::settled : (found[at].missing ? Step::missing : Step::hit);
     parts_.push_back({read_.keys()[at], rule, std::string(found[at].reply), step});
     size_ += sizeof(Part) + bookkeeping_a_key + found[at].reply.size();
+    if (rule) parts_.back().keeps_rule = rule->token();
     if (step != Step::missing) continue;
 
     parts_.back().unreachable = found[at].unreachable;
@@ -63,9 +64,9 @@ void HeldRead::screen(Part& part) {
     part.step = Step::settled;
     return;
   }
-  const Verdict verdict = part.rule->screen(part.key);
-  if (verdict == Verdict::absent) return reject(part);
-  if (verdict == Verdict::pass) return;
+  const Rule::Screening screening = part.rule->screen(part.key);
+  if (screening.verdict == Verdict::absent) return reject(part, screening.cause);
+  if (screening.verdict == Verdict::pass) return;
   const std::string_view id = part.rule->config().match.id_of(part.key);
   if (!part.rule->confirmer()->ask(id, asker_for(part))) return overload(part);
   part.step = Step::confirming;
@@ -90,7 +91,7 @@ void HeldRead::advance() {
 void HeldRead::take_stand_ins() {
   for (Part& part : parts_) {
     if (part.step != Step::missing || !part.unreachable) continue;
-    if (auto reply = part.rule->stand_in(part.key, read_)) settle(part, std::move(*reply));
+    if (auto reply = part.rule->stand_in(part.key, read_)) share(part, std::move(*reply));
   }
 }
 
@@ -117,7 +118,7 @@ void HeldRead::look_again() {
           self->overwritten_.contains(missing[at]->digest)) {
         continue;
       }
-      self->settle(*missing[at], std::string(found[at].reply));
+      self->share(*missing[at], std::string(found[at].reply));
     }
     --self->awaited_;
     self->advance();
@@ -144,7 +145,10 @@ void HeldRead::deliver(size_t part, SharedRow row) {
 }
 
 void HeldRead::take_row(Part& part, const Fetched& row) {
-  if (row.outcome == Row::Outcome::absent) return reject(part);
+  if (row.outcome == Row::Outcome::absent) {
+    return reject(part, part.step == Step::confirming ? std::optional(Counter::filter_rejections)
+                                                      : std::nullopt);
+  }
   if (part.step == Step::confirming || row.loaded_elsewhere) {
     // A filter that cannot confirm rejects nothing, so an error goes this way too.
     if (row.outcome == Row::Outcome::value && !row.respelled) {
@@ -169,8 +173,9 @@ bool HeldRead::take_last_value(Part& part) {
   return true;
 }
 
-void HeldRead::reject(Part& part) {
-  count(part, Counter::rejections);
+void HeldRead::reject(Part& part, std::optional<Counter> cause) {
+  cause ? part.rule->count_rejection(*cause, read_, caller_->thread())
+        : count(part, Counter::rejections);
   settle(part, std::string(part.rule->absent_reply(read_).value_or(part.reply)));
 }
 
@@ -188,6 +193,11 @@ void HeldRead::overload(Part& part) {
   } else {
     part.step = Step::missing;
   }
+}
+
+void HeldRead::share(Part& part, std::string reply) {
+  if (!is_error_reply(reply) && !part.rule->is_second_half(read_)) count(part, Counter::coalesced);
+  settle(part, std::move(reply));
 }
 
 void HeldRead::settle(Part& part, std::string reply) {
@@ -216,6 +226,12 @@ void HeldRead::end_with_nil() {
   }
   stop_waiting();
   advance();
+}
+
+bool HeldRead::awaits(const KeyTest& free) const {
+  return std::any_of(parts_.begin(), parts_.end(), [&](const Part& part) {
+    return part.step != Step::hit && part.step != Step::settled && free(read_.db, part.key);
+  });
 }
 
 void HeldRead::abandon() {

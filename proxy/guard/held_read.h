@@ -41,6 +41,8 @@ class HeldRead final : public Waiter,
   /// not see that, so only the origin can answer for the key now.
   void distrust_cache(KeyDigest key) { overwritten_.insert(key); }
 
+  /// Whether one of the keys that it has yet to answer is `free`.
+  bool awaits(const KeyTest& free) const;
   int db() const { return read_.db; }
   Time deadline() const { return deadline_; }
   size_t size() const { return size_; }
@@ -68,6 +70,8 @@ class HeldRead final : public Waiter,
     bool unreachable = false;
     /// Waiting for this key does not pay.
     bool futile = false;
+    /// The rule may be retired meanwhile.
+    Tether::Token keeps_rule;
   };
 
   /// The read's standing in one cache-aside rule. Without a cap there is no ticket.
@@ -84,8 +88,11 @@ class HeldRead final : public Waiter,
   void take_stand_ins();
   void take_row(Part& part, const Fetched& row);
   bool take_last_value(Part& part);
-  void reject(Part& part);
+  /// Without a `cause`, a load has found no row.
+  void reject(Part& part, std::optional<Counter> cause);
   void overload(Part& part);
+  /// Settles it with what another has loaded.
+  void share(Part& part, std::string reply);
   void settle(Part& part, std::string reply);
 
   /// These are in held_read_claim.cpp.

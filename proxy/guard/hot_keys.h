@@ -27,7 +27,7 @@ class HotKeys {
 
   explicit HotKeys(size_t threads) : threads_(threads) {}
 
-  /// This read stands for `weight` of them. `rule` is a position in the file.
+  /// This read stands for `weight` of them. `rule` is its serial.
   void sample(size_t thread, size_t rule, std::string_view key, uint32_t weight);
   /// The hottest first. Any thread may ask.
   std::vector<Hot> top(size_t count, std::optional<size_t> rule = std::nullopt) const;

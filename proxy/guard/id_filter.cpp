@@ -129,10 +129,10 @@ bool IdFilter::is_outgrown() const {
   return live_ && live_->ids->layer_count() >= layers_when_outgrown;
 }
 
-std::pair<size_t, size_t> IdFilter::size() const {
+IdFilter::Size IdFilter::size() const {
   const std::shared_lock lock(generations_);
   if (!live_) return {};
-  return {live_->ids->size(), live_->ids->memory_bytes()};
+  return {live_->ids->size(), live_->ids->capacity(), live_->ids->memory_bytes()};
 }
 
 }  // namespace seawall::proxy

@@ -45,8 +45,13 @@ class IdFilter {
   void clear();
   /// The filter had to grow so much that a rebuild would make it smaller and faster.
   bool is_outgrown() const;
-  /// Of the live filter: its ids and its bytes.
-  std::pair<size_t, size_t> size() const;
+  /// Of the live filter. Past its capacity it grows.
+  struct Size {
+    size_t ids = 0;
+    size_t capacity = 0;
+    size_t bytes = 0;
+  };
+  Size size() const;
 
  private:
   struct Generation {

@@ -94,6 +94,11 @@ void Loader::overtake_all() {
   std::erase_if(loads_, [](const auto& entry) { return overtake(*entry.second); });
 }
 
+void Loader::stop_storing() {
+  const std::lock_guard lock(mutex_);
+  stores_ = false;
+}
+
 /// A load that has not begun will see the change in the origin, so it only stops being a refresh.
 bool Loader::overtake(Load& load) {
   if (!load.started) {

@@ -73,6 +73,11 @@ class Loader {
 
   void overtake(KeyDigest key);
   void overtake_all();
+  /// Every load that starts from now on counts as overtaken.
+  void stop_storing();
+  /// The keys that the origin was asked for, and the misses that shared another's load.
+  uint64_t loaded() const { return loaded_; }
+  uint64_t coalesced() const { return coalesced_; }
   /// The recent time of a batch.
   Duration load_time() const { return load_time_; }
 
@@ -119,6 +124,8 @@ class Loader {
   OnStored on_stored_;
   TroubleLog trouble_;
   std::atomic<Duration> load_time_{};
+  std::atomic<uint64_t> loaded_ = 0;
+  std::atomic<uint64_t> coalesced_ = 0;
 
   std::mutex mutex_;
   /// The loads that a miss may join: queued or under way, and not overtaken.
@@ -129,6 +136,7 @@ class Loader {
   KeptValues last_values_;
   size_t asker_count_ = 0;
   size_t queued_bytes_ = 0;
+  bool stores_ = true;
   Breaker breaker_;
   Time last_start_;
   Time scheduled_for_ = Time::max();

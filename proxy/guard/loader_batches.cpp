@@ -29,6 +29,7 @@ void Loader::start_batch() {
       continue;
     }
     load->started = true;
+    load->overtaken = !stores_;
     batch.push_back(load);
   }
   if (batch.empty()) return;
@@ -74,6 +75,7 @@ void Loader::leave_to_others(const Batch& batch, Duration after) {
 }
 
 void Loader::query(const Batch& batch) {
+  loaded_ += batch.size();
   std::vector<std::string> ids;
   for (const LoadPtr& load : batch) ids.emplace_back(config_.match.id_of(load->key));
   const auto done = [this, batch, began = means_.home.now()](Result<std::vector<Row>> result) {
@@ -144,10 +146,12 @@ void Loader::remember(const Load& load, const SharedRow& row, Time now) {
 
 void Loader::finish(Load& load, const SharedRow& row) {
   retire(load);
+  const bool answers_latecomers =
+      row->outcome != Row::Outcome::absent || config_.load->absent_ttl > Millis::zero();
+  const size_t answered = load.askers.size() + (answers_latecomers ? load.latecomers.size() : 0);
+  if (row->outcome != Row::Outcome::error && answered > 1) coalesced_ += answered - 1;
   deliver(load.askers, row);
-  if (row->outcome != Row::Outcome::absent || config_.load->absent_ttl > Millis::zero()) {
-    return deliver(load.latecomers, row);
-  }
+  if (answers_latecomers) return deliver(load.latecomers, row);
   // The row may have been committed since the query began.
   for (Asker& asker : load.latecomers) enlist(load.key, std::move(asker));
 }

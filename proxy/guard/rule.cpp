@@ -13,7 +13,7 @@ constexpr Duration longest_sleep = 1s;
 
 /// The embedded backend has one gateway, whose own leases are all there are.
 bool is_shared(const RuleConfig& config, const RuleContext& context) {
-  return config.shared && context.cache.has_other_writers();
+  return config.shared && config.is_on() && context.cache.has_other_writers();
 }
 
 void warn_of_rows(const RuleConfig& config, const RowsInfo& rows) {
@@ -28,80 +28,88 @@ void warn_of_rows(const RuleConfig& config, const RowsInfo& rows) {
 
 }  // namespace
 
-Rule::Rule(const RuleConfig& config, const RuleContext& context)
-    : config_(config),
+Rule::Rule(RuleConfig config, RuleContext context)
+    : config_(std::move(config)),
       counters_(context.threads),
       due_(context.due_keys),
-      sees_every_store_(config.filter || config.feed || is_shared(config, context)),
+      sees_every_store_(config_.filter || config_.feed || is_shared(config_, context) ||
+                        config_.mode == Mode::shadow),
       followed_(context.followed_keys),
-      leases_(config, followed_),
-      admission_(config, followed_),
+      leases_(config_, followed_),
+      admission_(config_, followed_),
       refresh_(followed_, due_),
-      context_(context),
-      absent_reply_(config.absent.kind == AbsentReply::Kind::error
+      context_(std::move(context)),
+      tether_(context_.cache, context_.home, context_.worker, context_.origin),
+      absent_reply_(config_.absent.kind == AbsentReply::Kind::error
                         ? error_reply("ERR absent: no row has this id")
-                        : value_reply(config.absent.marker)),
-      shared_(is_shared(config, context) ? std::make_unique<SharedLeases>(config, context.cache)
-                                         : nullptr),
-      eraser_(config, context.cache, context.home, followed_,
+                        : value_reply(config_.absent.marker)),
+      shared_(is_shared(config_, context_)
+                  ? std::make_unique<SharedLeases>(config_, tether_.cache())
+                  : nullptr),
+      eraser_(config_, tether_.cache(), tether_.home(), followed_,
               {.owns = [this](std::string_view key) { return owns(key); },
-               .before_repeat = [this](std::string_view key) { invalidate(key, context_.home); },
+               .before_repeat = [this](std::string_view key) { invalidate(key, tether_.home()); },
                .after_sweep = [this] { after_sweep(); }}),
-      stale_fills_(config, context.nils, eraser_, shared_.get(), context.cache, context.home),
-      outage_(config, due_, context.home) {
-  if (config.filter) {
-    Origin* source = config.filter->file.empty() ? context.origin : nullptr;
-    filter_ = std::make_unique<IdFilter>(config);
-    filter_source_ = std::make_unique<FilterSource>(config, *filter_, source, context.worker);
-    if (source) {
-      confirmer_ = std::make_unique<Confirmer>(config, *source, context.max_queries, context.home);
-    }
+      stale_fills_(config_, context_.nils, eraser_, shared_.get(), tether_.cache(), tether_.home()),
+      outage_(config_, due_, tether_.home()) {
+  if (config_.filter) add_filter();
+  if (config_.mode == Mode::shadow) {
+    shadow_ = std::make_unique<Shadow>(config_, tether_.home());
+    return;
   }
-  if (config.load) add_loader();
-  if (config.warm) add_warmer();
-  if (config.feed) add_follower();
+  if (config_.load) add_loader();
+  if (config_.warm) add_warmer();
+  if (config_.feed) add_follower();
+}
+
+void Rule::add_filter() {
+  Origin* source = config_.filter->file.empty() ? tether_.origin() : nullptr;
+  filter_ = std::make_unique<IdFilter>(config_);
+  filter_source_ = std::make_unique<FilterSource>(config_, *filter_, source, tether_.worker());
+  if (!source || !config_.is_on()) return;
+  confirmer_ = std::make_unique<Confirmer>(config_, *source, context_.max_queries, tether_.home());
 }
 
 void Rule::add_loader() {
   const auto on_stored = [this](std::string_view key, bool busy) {
-    if (follower_ && follower_->is_unseen(key)) return stale_fills_.cap(key, context_.home);
+    if (follower_ && follower_->is_unseen(key)) return stale_fills_.cap(key, tether_.home());
     stale_fills_.on_good_store(hash_key(key));
     if (!config_.refresh_early) return;
     const std::lock_guard locked(*this);
-    refresh_.follow(key, busy, context_.home.now());
+    refresh_.follow(key, busy, tether_.home().now());
   };
-  const Loader::Means means{*context_.origin, context_.cache, context_.home, followed_,
-                            outage_,          stale_fills_,   shared_.get()};
+  const Loader::Means means{*tether_.origin(), tether_.cache(), tether_.home(), followed_,
+                            outage_,           stale_fills_,    shared_.get()};
   loader_ = std::make_unique<Loader>(config_, context_.max_queries, means, on_stored);
 }
 
 void Rule::add_warmer() {
   const auto hot_keys = [this] {
     std::vector<std::string> keys;
-    for (HotKeys::Hot& hot : context_.hot_keys.top(SIZE_MAX, context_.position)) {
+    for (HotKeys::Hot& hot : context_.hot_keys.top(SIZE_MAX, context_.serial)) {
       keys.push_back(std::move(hot.key));
     }
     return keys;
   };
   warmer_ = std::make_unique<Warmer>(
-      config_, Warmer::Means{context_.cache, context_.home, context_.origin, loader_.get(),
+      config_, Warmer::Means{tether_.cache(), tether_.home(), tether_.origin(), loader_.get(),
                              [this](std::string_view key) { note_own_store(key); }, hot_keys});
 }
 
 void Rule::add_follower() {
   FeedFollower::Hooks hooks{
       .owns = [this](std::string_view key) { return owns(key); },
-      .invalidate = [this](std::string_view key) { invalidate(key, context_.home); },
+      .invalidate = [this](std::string_view key) { invalidate(key, tether_.home()); },
       .invalidate_all = [this] { invalidate_all(); },
       .rebuild_filter = [this] { filter_source_->rebuild(); },
       .on_attempt = [this](bool gap) { on_feed_attempt(gap); }};
-  follower_ = std::make_unique<FeedFollower>(config_, eraser_, filter_.get(), context_.worker,
+  follower_ = std::make_unique<FeedFollower>(config_, eraser_, filter_.get(), tether_.worker(),
                                              std::move(hooks));
 }
 
 void Rule::start() {
   if ((loader_ || confirmer_) && !config_.rows.empty()) {
-    context_.origin->inspect(config_.rows, [this](const Result<RowsInfo>& rows) {
+    tether_.origin()->inspect(config_.rows, [this](const Result<RowsInfo>& rows) {
       if (rows.ok()) return warn_of_rows(config_, *rows);
       log::warning("Rule {}: {}", log::quoted(config_.match.text()), rows.message());
     });
@@ -128,13 +136,23 @@ void Rule::stop() {
   if (warmer_) warmer_->stop();
 }
 
+void Rule::retire() {
+  tether_.cut();
+  if (loader_) loader_->stop_storing();
+  on_flush();
+}
+
+void Rule::inherit_nils(Duration time) {
+  if (config_.is_on()) stale_fills_.expect_fills(tether_.home().now(), time);
+}
+
 bool Rule::is_ready() const {
   return feed_settled_ && (!filter_source_ || filter_source_->has_tried()) &&
          (!warmer_ || warmer_->runs() > 0);
 }
 
 Status Rule::warm() {
-  if (!warmer_) return Error("has no warm");
+  if (!warmer_) return Error(shadow_ ? "is in shadow mode, which stores nothing" : "has no warm");
   warmer_->request();
   return {};
 }
@@ -145,46 +163,14 @@ Status Rule::rebuild() {
   return {};
 }
 
-std::vector<std::pair<std::string_view, uint64_t>> Rule::figures() const {
-  std::vector<std::pair<std::string_view, uint64_t>> figures;
-  const auto add = [&](std::string_view name, uint64_t value) {
-    figures.emplace_back(name, value);
-  };
-  for (size_t at = 0; at < counter_names.size(); ++at) {
-    add(counter_names[at], counters_.total(static_cast<Counter>(at)));
-  }
-  add("capped_fills", stale_fills_.capped());
-  if (loader_) add("circuit_open", loader_->is_circuit_open());
-  if (filter_) {
-    const auto [ids, bytes] = filter_->size();
-    add("filter_ids", ids);
-    add("filter_bytes", bytes);
-    add("filter_building", filter_source_->is_listing());
-    add("filter_builds", filter_source_->builds());
-  }
-  if (warmer_) {
-    add("warmings", warmer_->runs());
-    add("warmed_keys", warmer_->warmed());
-  }
-  if (follower_) {
-    add("feed_following", follower_->is_following());
-    add("feed_changes", follower_->changes());
-  }
-  return figures;
-}
-
-bool Rule::owns(std::string_view key) const {
-  return context_.index.find(config_.db, key) == context_.position;
-}
-
 void Rule::sample(std::string_view key, size_t thread) {
-  context_.hot_keys.sample(thread, context_.position, key, counters_.next_sample(thread));
+  context_.hot_keys.sample(thread, context_.serial, key, counters_.next_sample(thread));
 }
 
 bool Rule::refresh_by_nil(std::string_view key, const Holder& holder, size_t thread) {
   const KeyDigest digest = hash_key(key);
   std::unique_lock locked(*this);
-  const Time now = context_.home.now();
+  const Time now = tether_.home().now();
   if (!refresh_.hit(digest) || (caps_misses() && !admission_.try_take(digest, now))) return false;
   counters_.add(thread, Counter::early_refreshes);
   if (!loader_) {
@@ -206,11 +192,27 @@ bool Rule::awaits_refill(std::string_view key) {
   return refresh_.is_spent(hash_key(key));
 }
 
-Verdict Rule::screen(std::string_view key) {
-  if (!config_.match.has_id()) return Verdict::pass;
+Rule::Screening Rule::screen(std::string_view key) {
+  if (!config_.match.has_id()) return {Verdict::pass};
   const std::string_view id = config_.match.id_of(key);
-  if (!config_.id.accepts(id) || (loader_ && loader_->knows_absent(key))) return Verdict::absent;
-  return filter_ ? filter_->judge(id, context_.home) : Verdict::pass;
+  if (!config_.id.accepts(id)) return {Verdict::absent, Counter::bad_ids};
+  if (loader_ && loader_->knows_absent(key)) return {Verdict::absent, Counter::cached_absences};
+  return {filter_ ? filter_->judge(id, tether_.home()) : Verdict::pass};
+}
+
+void Rule::count_rejection(Counter cause, const Read& read, size_t thread) {
+  counters_.add(thread, Counter::rejections);
+  counters_.add(thread, rejection_saves_load(read) ? cause : Counter::nils);
+}
+
+/// Nothing is confirmed with the origin, so a suspect id is taken for absent.
+void Rule::shadow_miss(std::string_view key, const Read& read, size_t thread) {
+  if (is_second_half(read)) return;
+  if (const Screening screening = screen(key); screening.verdict != Verdict::pass) {
+    if (rejection_saves_load(read)) counters_.add(thread, screening.cause);
+  } else if (shadow_->on_miss(hash_key(key))) {
+    counters_.add(thread, Counter::cached_absences);
+  }
 }
 
 std::optional<std::string_view> Rule::absent_reply(const Read& read) const {
@@ -233,31 +235,31 @@ void Rule::unlock() {
 
   const bool idle = leases_.is_idle() && admission_.is_idle();
   if (idle && refresh_.next_tick() == Time::max()) return;
-  const Time now = context_.home.now();
+  const Time now = tether_.home().now();
   const Time soonest = now + tick_interval;
   const Time wanted =
       idle ? std::clamp(refresh_.next_tick(), soonest, now + longest_sleep) : soonest;
   if (wanted >= next_tick_) return;
   next_tick_ = wanted;
-  context_.home.post_at(wanted, [this, wanted] { tick(wanted); });
+  tether_.home().post_at(wanted, [this, wanted] { tick(wanted); });
 }
 
 void Rule::tick(Time time) {
   std::vector<EarlyRefresh::Question> questions;
   if (const std::lock_guard locked(*this); time == next_tick_) {
     next_tick_ = Time::max();
-    const Time now = context_.home.now();
+    const Time now = tether_.home().now();
     leases_.tick(now);
-    if (context_.cache.has_other_writers()) leases_.peek(now);
+    if (tether_.cache().has_other_writers() || tether_.is_cut()) leases_.peek(now);
     admission_.tick(now, leases_.overdue_after());
     questions = refresh_.tick(now);
   }
   for (const EarlyRefresh::Question& question : questions) {
-    context_.cache.time_to_live(
+    tether_.cache().time_to_live(
         config_.db, question.key, [this, question](std::optional<Millis> ttl) {
           const std::lock_guard locked(*this);
           const Duration fill_time = loader_ ? loader_->load_time() : leases_.record().fill_time();
-          refresh_.learn(question, ttl, fill_time, context_.home.now());
+          refresh_.learn(question, ttl, fill_time, tether_.home().now());
         });
   }
 }

@@ -13,12 +13,16 @@
 #include "proxy/guard/hot_keys.h"
 #include "proxy/guard/leases.h"
 #include "proxy/guard/loader.h"
-#include "proxy/guard/rule_index.h"
+#include "proxy/guard/shadow.h"
+#include "proxy/guard/tether.h"
 #include "proxy/guard/warmer.h"
 
 namespace seawall::proxy {
 
 class Caller;
+class Rule;
+
+using Figures = std::vector<std::pair<std::string_view, uint64_t>>;
 
 /// What a rule works with. All of it outlives the rule.
 struct RuleContext {
@@ -35,9 +39,10 @@ struct RuleContext {
   MarkTable& due_keys;
   NilLedger& nils;
   HotKeys& hot_keys;
-  const RuleIndex& index;
-  /// The rule's place in the file.
-  size_t position;
+  /// Stands for the rule among the hot keys.
+  size_t serial;
+  /// Whether the key goes to this rule, and not to an earlier or a newer one. Any thread may ask.
+  std::function<bool(const Rule&, std::string_view key)> owns;
 };
 
 /// One rule at work: its stages, and the lock and the timer that the cache-aside ones share.
@@ -45,21 +50,34 @@ struct RuleContext {
 /// A miss that gets this far is about to cost a query, beside which one lock a rule is nothing.
 /// Hits, writes of keys that no stage follows, and floods of misses do not take it. Locks are taken
 /// in this order: the backend's or the feed's, the loader's, then rules by address. Thread-safe.
+///
+/// In shadow mode it has only a filter and a Shadow, and is never asked to hold or to answer.
 class Rule {
  public:
-  Rule(const RuleConfig& config, const RuleContext& context);
+  Rule(RuleConfig config, RuleContext context);
 
   void start();
   void stop();
+  /// It is told of no more changes, so it stores nothing more, and its waiters look for their
+  /// fills.
+  void retire();
+  /// Nils that other rules have given may be filled under this one, for so long.
+  void inherit_nils(Duration time);
+  /// Nothing that it has started is still under way.
+  bool is_idle() const { return tether_.is_slack(); }
+  /// Keeps it from being idle.
+  Tether::Token token() const { return tether_.token(); }
   /// Whether its feed has been tried, and the first build of its filter and warming have ended.
   bool is_ready() const;
   /// Each starts the work, or fails if the rule has no such protection.
   Status warm();
   Status rebuild();
   /// Its counters, and the state of its stages.
-  std::vector<std::pair<std::string_view, uint64_t>> figures() const;
+  Figures figures() const;
 
   const RuleConfig& config() const { return config_; }
+  const Origin* origin() const { return context_.origin; }
+  size_t serial() const { return context_.serial; }
   Counters& counters() { return counters_; }
   const Counters& counters() const { return counters_; }
 
@@ -79,8 +97,16 @@ class Rule {
            read.kind == ReadKind::hget;
   }
 
+  struct Screening {
+    Verdict verdict;
+    /// Unless it passes, which stage has turned it away.
+    Counter cause = Counter::filter_rejections;
+  };
   /// What can be said of a missing key without waiting.
-  Verdict screen(std::string_view key);
+  Screening screen(std::string_view key);
+  void count_rejection(Counter cause, const Read& read, size_t thread);
+  /// In shadow mode: counts what would have become of a miss.
+  void shadow_miss(std::string_view key, const Read& read, size_t thread);
   /// Nothing if the backend's own reply to the miss is the right one.
   std::optional<std::string_view> absent_reply(const Read& read) const;
   /// Misses that pass the screen may go to the application without being noted.
@@ -129,23 +155,28 @@ class Rule {
   Admission& admission() { return admission_; }
 
  private:
+  void add_filter();
   void add_loader();
   void add_warmer();
   void add_follower();
-  bool owns(std::string_view key) const;
+  bool owns(std::string_view key) const { return context_.owns(*this, key); }
+  /// A nil sends an application that loads for itself to its database.
+  bool rejection_saves_load(const Read& read) const { return config_.load || absent_reply(read); }
+  uint64_t total(Counter counter) const;
+  uint64_t hits() const;
   void sample(std::string_view key, size_t thread);
   void on_feed_attempt(bool gap);
   void after_sweep();
-  void note_store(std::string_view key, Batch& writer);
+  void note_store(std::string_view key, Batch& batch);
   void note_own_store(std::string_view key);
   Leases::Fill note_value(std::string_view key, Batch& writer);
-  void note_delete(std::string_view key, Batch& writer);
+  void note_delete(std::string_view key, Batch& batch);
   void invalidate(std::string_view key, Batch& writer);
   void invalidate_all();
   void tick(Time time);
 
+  const RuleConfig config_;
   // What the hit path reads comes first, on a cache line that is rarely written.
-  const RuleConfig& config_;
   Counters counters_;
   alignas(64) KeyMarks due_;
   const bool sees_every_store_;
@@ -158,7 +189,10 @@ class Rule {
   EarlyRefresh refresh_;
   Time next_tick_ = Time::max();
 
-  RuleContext context_;
+  const RuleContext context_;
+  /// The stages reach the cache, the origin and the executors only through it.
+  Tether tether_;
+  std::unique_ptr<Shadow> shadow_;
   std::string absent_reply_;
   std::unique_ptr<SharedLeases> shared_;
   Eraser eraser_;
@@ -170,6 +204,7 @@ class Rule {
   std::unique_ptr<Loader> loader_;
   std::unique_ptr<Warmer> warmer_;
   std::unique_ptr<FeedFollower> follower_;
+  mutable std::atomic<uint64_t> most_hits_ = 0;
   std::atomic<bool> feed_tried_ = false;
   /// What was cached before the feed began is gone, or the feed has failed.
   std::atomic<bool> feed_settled_ = false;

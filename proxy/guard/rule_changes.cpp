@@ -12,18 +12,18 @@ void Rule::note_nil(std::string_view key, const Read& read, Caller& caller, Nil 
   if (nil.unreachable) return outage_.on_nil(digest);
   outage_.take_nil(digest);
   if (!shared_ || nil.claimed) return;
-  caller.executor().post([this, wish = SharedLeases::Wish{std::string(key), true}] {
+  caller.executor().post(tether_.tie([this, wish = SharedLeases::Wish{std::string(key), true}] {
     std::unique_lock locked(mutex_);
     const Duration overdue_after = leases_.overdue_after();
     locked.unlock();
     shared_->claim({&wish, 1}, overdue_after, [](const auto& /*claims*/) {});
-  });
+  }));
 }
 
 void Rule::note_fill_elsewhere(KeyDigest key) {
   const std::lock_guard locked(*this);
-  leases_.close(key, context_.home.now());
-  admission_.fill(key, context_.home.now());
+  leases_.close(key, tether_.home().now());
+  admission_.fill(key, tether_.home().now());
 }
 
 std::optional<std::string> Rule::stand_in(std::string_view key, const Read& read) {
@@ -39,17 +39,18 @@ bool Rule::absorb_fill(std::string_view key, std::string_view value, std::option
   const auto row =
       std::make_shared<const Fetched>(Fetched{{Row::Outcome::value, false, std::string(value)}});
   outage_.keep(key, row, std::min(ttl.value_or(Outage::kept_for), Outage::kept_for));
-  note_value(key, writer);
+  TiedBatch tied(tether_, writer);
+  note_value(key, tied);
   if (stale_fills_.on_kept_store(key) || (follower_ && follower_->is_unseen(key))) {
     ttl = std::min(ttl.value_or(doubtful_ttl), doubtful_ttl);
     outage_.keep(key, row, *ttl);
   }
   const std::string owned(key);
   Item item{owned, row->text, ttl, true, [this, owned, row] { return outage_.find(owned) == row; }};
-  context_.cache.store(config_.db, {std::move(item)},
-                       [this, owned](const std::vector<bool>& stored) {
-                         if (!stored[0]) eraser_.erase(owned, Eraser::Reason::doubtful);
-                       });
+  tether_.cache().store(config_.db, {std::move(item)},
+                        [this, owned](const std::vector<bool>& stored) {
+                          if (!stored[0]) eraser_.erase(owned, Eraser::Reason::doubtful);
+                        });
   return true;
 }
 
@@ -59,7 +60,12 @@ void Rule::before_change(std::string_view key, Change change) {
   if (loader_ && followed_.may_hold(key)) loader_->overtake(hash_key(key));
 }
 
-void Rule::note_store(std::string_view key, Batch& writer) {
+void Rule::note_store(std::string_view key, Batch& batch) {
+  if (shadow_) {
+    if (filter_) filter_->add(config_.match.id_of(key));
+    return shadow_->on_store(hash_key(key));
+  }
+  TiedBatch writer(tether_, batch);
   const Leases::Fill fill = note_value(key, writer);
   bool capped = stale_fills_.on_store(key, fill.repeated, writer);
   if (!capped && follower_ && follower_->is_unseen(key)) {
@@ -74,8 +80,8 @@ void Rule::note_store(std::string_view key, Batch& writer) {
 
 /// It answers no nil: the fills that are on their way are still to come.
 void Rule::note_own_store(std::string_view key) {
-  note_value(key, context_.home);
-  if (follower_ && follower_->is_unseen(key)) stale_fills_.cap(key, context_.home);
+  note_value(key, tether_.home());
+  if (follower_ && follower_->is_unseen(key)) stale_fills_.cap(key, tether_.home());
 }
 
 Leases::Fill Rule::note_value(std::string_view key, Batch& writer) {
@@ -85,7 +91,7 @@ Leases::Fill Rule::note_value(std::string_view key, Batch& writer) {
   const KeyDigest digest = hash_key(key);
   if (loader_) loader_->overtake(digest);
   const std::lock_guard locked(*this);
-  const Time now = context_.home.now();
+  const Time now = tether_.home().now();
   const Leases::Fill fill = leases_.store(digest, now);
   admission_.fill(digest, now);
   if (fill.answers_nil && config_.refresh_early) {
@@ -101,7 +107,9 @@ Leases::Fill Rule::note_value(std::string_view key, Batch& writer) {
   return fill;
 }
 
-void Rule::note_delete(std::string_view key, Batch& writer) {
+void Rule::note_delete(std::string_view key, Batch& batch) {
+  if (shadow_) return;
+  TiedBatch writer(tether_, batch);
   invalidate(key, writer);
   if (config_.delete_again > Millis::zero()) {
     eraser_.erase(key, Eraser::Reason::repeat, config_.delete_again);

@@ -9,7 +9,11 @@ void StaleFills::on_nil(KeyDigest key, bool of_hash) {
   ledger_.add_nil({config_.db, key}, now, config_.lease_ttl);
   // Each of these is written rarely, since every thread reads it.
   if (of_hash && !fills_hashes_) fills_hashes_ = true;
-  if (quiet_from_.load() < now + config_.lease_ttl) quiet_from_ = now + config_.lease_ttl + 1s;
+  expect_fills(now, config_.lease_ttl);
+}
+
+void StaleFills::expect_fills(Time now, Duration time) {
+  if (quiet_from_.load() < now + time) quiet_from_ = now + time + 1s;
   if (!expects_fills_ && !expects_fills_.exchange(true)) watch_for_quiet();
 }
 

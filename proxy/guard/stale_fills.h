@@ -25,6 +25,7 @@ class StaleFills {
         home_(home) {}
 
   void on_nil(KeyDigest key, bool of_hash);
+  void expect_fills(Time now, Duration time);
   /// False once every nil is forgotten.
   bool expects_fills() const { return expects_fills_; }
   /// Says whether the value is known to be capped. `in_same_batch` says that the writer has just

@@ -132,6 +132,7 @@ bool Warmer::load_all(const Ids& ids, size_t rate) {
     const size_t count = std::min({batch_size, rate, rest.size()});
     if (!load(rest.first(count), rate)) return false;
     rest = rest.subspan(count);
+    if (running_) done_ += count;
   }
   return true;
 }
@@ -154,6 +155,7 @@ bool Warmer::store(std::vector<Item> items) {
   });
   if (!await([&] { return count->has_value(); })) return false;
   warmed_ += **count;
+  done_ += **count;
   const std::lock_guard lock(mutex_);
   return !file_outdated_;
 }

@@ -39,6 +39,13 @@ class Warmer {
   /// Runs that have ended, and the keys that all runs have warmed so far.
   uint64_t runs() const { return runs_; }
   uint64_t warmed() const { return warmed_; }
+  /// Of the latest run. A file of values is read as it goes, so for that nothing is `planned`.
+  struct Progress {
+    bool running;
+    uint64_t done;
+    uint64_t planned;
+  };
+  Progress progress() const { return {running_, done_, planned_}; }
 
   void on_delete(std::string_view key);
   void on_flush();
@@ -86,6 +93,8 @@ class Warmer {
   TroubleLog saving_trouble_;
   std::atomic<uint64_t> runs_ = 0;
   std::atomic<uint64_t> warmed_ = 0;
+  std::atomic<uint64_t> done_ = 0;
+  std::atomic<uint64_t> planned_ = 0;
   std::atomic<bool> running_ = false;
   uint64_t warmed_before_ = 0;
   Ids pinned_;

@@ -72,6 +72,7 @@ void Warmer::run() {
   next_run_ = warm_.every > Millis::zero() ? began + warm_.every : Time::max();
   next_report_ = began + report_every;
   warmed_before_ = warmed_;
+  done_ = planned_ = 0;
   notify_after([this] {
     file_outdated_ = false;
     running_ = true;
@@ -89,6 +90,7 @@ void Warmer::run() {
       running_ = false;
       return;
     }
+    if (ids.ok()) planned_ = ids->size();
     if (ids.ok() && warm_.pin) {
       pinned_ = ids.take();
       reload_pinned();

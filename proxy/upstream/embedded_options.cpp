@@ -58,7 +58,9 @@ Result<backend::Config> engine_config(const Config& config) {
   if (tcp != config.listen.end()) options.bind = {tcp->host};
   options.port = tcp == config.listen.end() ? 0 : tcp->port;
   options.threads = static_cast<int64_t>(config.threads);
-  options.requirepass = config.password;
+  if (!config.aclfile.empty() && !options.users.empty()) {
+    return Error("users are given both in backend.options and in gateway.aclfile: use one");
+  }
   options.dir = options.dir.empty() ? std::filesystem::current_path() : config.folder / options.dir;
   if (std::error_code ignored; !std::filesystem::is_directory(options.dir, ignored)) {
     return fail("backend.options.dir: {} is not a folder", options.dir);

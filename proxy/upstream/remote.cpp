@@ -163,7 +163,6 @@ class Remote final : public Upstream {
 
 std::unique_ptr<Upstream> open_remote(wire::Server& server, const Config& config,
                                       std::function<std::string()> protection_info) {
-  server.users().require_password(config.password);
   return std::make_unique<remote::Remote>(server, config, std::move(protection_info));
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "proxy/guard/replies.h"
+#include "wire/acl/users.h"
 
 namespace seawall::proxy::remote {
 namespace {
@@ -215,7 +216,20 @@ void Subscriber::settle() {
   client_.resume();
 }
 
+/// Its user may have lost channels since it subscribed.
+bool Subscriber::is_permitted() {
+  const uint64_t version = client_.user().version();
+  if (std::exchange(permissions_checked_, version) == version) return true;
+  for (const Kind kind : {channel, pattern, shard_channel}) {
+    for (const std::string& name : names_[kind]) {
+      if (!client_.permissions().allows_channel(name, kind == pattern)) return false;
+    }
+  }
+  return true;
+}
+
 void Subscriber::tick() {
+  if (!is_permitted()) return client_.kill();
   if (epoch_ != lane_.epoch() || (!trouble_.empty() && lane_.loop().now() >= next_attempt_)) {
     place_all_again();
   }

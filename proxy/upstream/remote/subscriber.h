@@ -56,6 +56,7 @@ class Subscriber {
   void unsubscribe(Kind kind, Args names);
   void confirm(std::string_view command, Kind kind, std::optional<std::string_view> name);
   void count();
+  bool is_permitted();
   std::vector<NodePtr> sources_of(Kind kind, std::string_view name) const;
   void place(Kind kind, const std::string& name);
   void remove(Kind kind, const std::string& name);
@@ -71,6 +72,7 @@ class Subscriber {
   Names names_;
   std::list<Feed> feeds_;
   std::optional<Pending> pending_;
+  uint64_t permissions_checked_ = 0;
   uint64_t epoch_ = lane_.epoch();
   /// Why some subscription is not in place; empty if all are.
   std::string trouble_;

@@ -110,6 +110,26 @@ TEST(Config, OffLoopbackAPasswordIsRequired) {
   EXPECT_EQ(refusal("gateway.listen = '[0::1]:1'"), "accepted");
 }
 
+TEST(Config, AnAddressMayBeASocketAndANodeAName) {
+  const Config config =
+      parse_config(
+          "gateway.listen = ['unix:run/a.sock', 'localhost:1']\n"
+          "backend = { kind = 'standalone', nodes = ['cache.example:2', 'unix:/b.sock'] }",
+          "/etc/f.toml")
+          .take();
+  EXPECT_THAT(config.listen,
+              testing::ElementsAre(Address{"unix:/etc/run/a.sock"}, Address{"127.0.0.1", 1}));
+  EXPECT_THAT(config.backend.nodes,
+              testing::ElementsAre(Address{"cache.example", 2}, Address{"unix:/b.sock"}));
+  EXPECT_THAT(refusal("gateway.listen = []"), HasSubstr("at least one"));
+  EXPECT_THAT(refusal("gateway.listen = ['[::1]:1', '[0::1]:1']"), HasSubstr("twice"));
+  EXPECT_THAT(refusal("gateway.listen = 'unix:/" + std::string(200, 'a') + "'"),
+              HasSubstr("107 bytes"));
+  EXPECT_THAT(refusal("gateway.socket_mode = 660"), HasSubstr("0o660"));
+  EXPECT_THAT(refusal("backend = { kind = 'cluster', nodes = ['rediss://:hunter2@cache:1'] }"),
+              AllOf(HasSubstr("not a URL"), Not(HasSubstr("hunter2"))));
+}
+
 TEST(Config, StringsReadTheEnvironment) {
   setenv("SEAWALL_TEST_SECRET", "hunter2", 1);
   EXPECT_EQ(parsed("gateway.password = '$a${SEAWALL_TEST_SECRET}b'").password, "$ahunter2b");

@@ -24,14 +24,22 @@ GuardTest::~GuardTest() {
   for (const auto& caller : callers_) caller->close();
 }
 
-void GuardTest::start(const std::string& rule) {
+Config GuardTest::parse(const std::string& rule) const {
   auto parsed = parse_config("[origin.shop]\nurl = '" + origin_url +
                                  "'\nmax_queries = 2\n[[rule]]\nmatch = 'k:*'\n" + rule,
                              "test.toml");
   if (!parsed.ok()) throw std::invalid_argument(parsed.message());
-  config = parsed.take();
+  return parsed.take();
+}
+
+uint64_t GuardTest::figure(std::string_view name) const {
+  const Figures figures = guard->rules()[0]->figures();
+  return std::map(figures.begin(), figures.end()).at(name);
+}
+
+void GuardTest::start(const std::string& rule) {
   const std::array<Executor*, 1> loops{&loop};
-  guard = std::make_unique<Guard>(config, origins, cache, loops, loop);
+  guard = std::make_unique<Guard>(parse(rule), origins, cache, loops, loop);
   guard->start();
   pass(20ms);
 }

@@ -36,9 +36,12 @@ class GuardTest : public testing::Test {
 
   /// Starts with one rule on "k:*" that has these further lines, and the origin "shop".
   void start(const std::string& rule = "");
+  /// The configuration that `start` would use.
+  Config parse(const std::string& rule) const;
   void pass(Duration time = {}) { loop.pass(time); }
   Caller& connect();
   uint64_t total(Counter counter) const { return guard->rules()[0]->counters().total(counter); }
+  uint64_t figure(std::string_view name) const;
 
   Answer get(Caller& caller, const std::string& key) { return read(caller, ReadKind::get, {key}); }
   /// On a new connection.
@@ -68,7 +71,6 @@ class GuardTest : public testing::Test {
     return made;
   }();
   FakeOrigin& origin = static_cast<FakeOrigin&>(*origins["shop"]);
-  Config config;
   std::unique_ptr<Guard> guard;
 
  private:

@@ -13,7 +13,7 @@ TEST_F(HotKeysTest, AFewHotKeysStandOutOfAMillionColdOnes) {
     if (id % 40 == 0) guard->interest(0, "k:hot", 0);
     guard->interest(0, "session", 0);
   }
-  const auto top = guard->hot_keys().top(2);
+  const auto top = guard->hot_keys(2);
   ASSERT_EQ(top.size(), 2);
   EXPECT_EQ(top[0].key, "k:hottest");
   EXPECT_NEAR(top[0].reads, 100'000, 30'000);
