@@ -18,8 +18,8 @@ using Found = std::unique_ptr<addrinfo, decltype(&::freeaddrinfo)>;
 Found find(const std::string& host, int flags) {
   const addrinfo wanted{.ai_flags = flags, .ai_socktype = SOCK_DGRAM};
   addrinfo* found = nullptr;
-  ::getaddrinfo(host.c_str(), "1", &wanted, &found);
-  return {found, ::freeaddrinfo};
+  const bool known = ::getaddrinfo(host.c_str(), "1", &wanted, &found) == 0;
+  return {known ? found : nullptr, ::freeaddrinfo};
 }
 
 std::string text_of(const sockaddr* address, socklen_t size) {

@@ -75,12 +75,11 @@ Sentinel::Opinion Sentinel::opinion(std::string_view host, int64_t primary_port,
   return {};
 }
 
-Result<Group*> Sentinel::monitor(std::string_view name, Address primary, int64_t quorum) {
+Result<Group*> Sentinel::monitor(std::string_view name, const Address& primary, int64_t quorum) {
   if (quorum < 1) return Error("Quorum must be 1 or greater.");
   // The name goes into hellos and events, which have no quoting.
   if (!is_host_name(name)) return Error("A master's name is printable, without blanks or commas.");
-  const auto [entry, added] =
-      groups_.try_emplace(std::string(name), *this, name, std::move(primary), quorum);
+  const auto [entry, added] = groups_.try_emplace(std::string(name), *this, name, primary, quorum);
   if (!added) return Error("Duplicate master name.");
   return &entry->second;
 }

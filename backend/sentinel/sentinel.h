@@ -36,7 +36,7 @@ class Sentinel {
   Groups& groups() { return groups_; }
   const Groups& groups() const { return groups_; }
   /// Errors have no RESP code.
-  Result<Group*> monitor(std::string_view name, Address primary, int64_t quorum);
+  Result<Group*> monitor(std::string_view name, const Address& primary, int64_t quorum);
 
   int64_t current_epoch() const { return current_epoch_; }
   void restore_epoch(int64_t epoch) { current_epoch_ = std::max(current_epoch_, epoch); }

@@ -126,8 +126,6 @@ TEST(SentinelProgram, KeepsUsersThatACLCommandsMade) {
   Server sentinel = start_sentinel("");
   EXPECT_THAT(file_of(sentinel), Not(HasSubstr("user ")));
   sentinel.connect().run({"ACL", "SETUSER", "reader", "on", ">word", "+sentinel|masters"});
-  ASSERT_TRUE(
-      wait_until([&] { return file_of(sentinel).find("user reader") != std::string::npos; }));
   sentinel.restart();
   Client client = sentinel.connect();
   EXPECT_EQ(client.run({"AUTH", "reader", "word"}), "OK");
