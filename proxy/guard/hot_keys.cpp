@@ -13,26 +13,33 @@ void HotKeys::sample(size_t thread, size_t rule, std::string_view key, uint32_t 
   const size_t position = (digest >> 16) % sets;
   Set& set = own.candidates[position];
   __builtin_prefetch(&set);
-  const uint32_t reads = own.sketch.add(digest, weight);
+  const uint32_t estimate = own.sketch.add(digest, weight);
 
   size_t weakest = 0;
   for (size_t way = 0; way < ways; ++way) {
-    if (set.digests[way] == digest) return void(set.reads[way] = reads);
-    if (set.reads[way] < set.reads[weakest]) weakest = way;
+    if (set.digests[way] == digest) {
+      set.estimates[way] = estimate;
+      set.reads[way] += weight;
+      return;
+    }
+    if (set.estimates[way] < set.estimates[weakest]) weakest = way;
   }
   // The margin keeps keys that are all equally cold from displacing each other.
-  if (reads <= set.reads[weakest] + set.reads[weakest] / 4) return;
+  if (estimate <= set.estimates[weakest] + set.estimates[weakest] / 4) return;
   const std::unique_lock naming(own.naming, std::try_to_lock);
   if (!naming) return;
-  own.keys[position * ways + weakest] = key;
+  Name& name = own.names[position * ways + weakest];
+  name.rule = rule;
+  name.key = key;
   set.digests[weakest] = digest;
-  set.reads[weakest] = reads;
-  set.rules[weakest] = static_cast<uint32_t>(rule);
+  set.estimates[weakest] = estimate;
+  set.reads[weakest] = weight;
 }
 
 void HotKeys::fade(Thread& thread) {
   thread.sketch.halve();
   for (Set& set : thread.candidates) {
+    for (uint32_t& estimate : set.estimates) estimate /= 2;
     for (Relaxed<uint32_t>& reads : set.reads) reads = reads / 2;
   }
 }
@@ -41,11 +48,10 @@ std::vector<HotKeys::Hot> HotKeys::top(size_t count, std::optional<size_t> rule)
   std::map<std::pair<size_t, std::string>, uint64_t> sums;
   for (const Thread& thread : threads_) {
     const std::lock_guard naming(thread.naming);
-    for (size_t at = 0; at < thread.keys.size(); ++at) {
-      const Set& set = thread.candidates[at / ways];
-      const size_t owner = set.rules[at % ways];
-      const uint32_t reads = set.reads[at % ways];
-      if (reads > 0 && rule.value_or(owner) == owner) sums[{owner, thread.keys[at]}] += reads;
+    for (size_t at = 0; at < thread.names.size(); ++at) {
+      const Name& name = thread.names[at];
+      const uint32_t reads = thread.candidates[at / ways].reads[at % ways];
+      if (reads > 0 && rule.value_or(name.rule) == name.rule) sums[{name.rule, name.key}] += reads;
     }
   }
   std::vector<Hot> hot;

@@ -38,16 +38,22 @@ class HotKeys {
 
   struct alignas(64) Set {
     std::array<KeyDigest, ways> digests{};
+    /// What the sketch says, which decides who has a place. A cold key can share all its counters
+    /// with a hot one, so what is reported is the reads that were seen since it got the place.
+    std::array<uint32_t, ways> estimates{};
     std::array<Relaxed<uint32_t>, ways> reads{};
-    std::array<uint32_t, ways> rules{};
+  };
+  struct Name {
+    size_t rule = 0;
+    std::string key;
   };
   struct alignas(64) Thread {
     filters::FrequencySketch sketch{1024};
     std::vector<Set> candidates{sets};
     uint16_t samples = 0;
-    /// Guards `keys` and the sets' `rules`.
+    /// Guards `names`.
     mutable std::mutex naming;
-    std::vector<std::string> keys{sets * ways};
+    std::vector<Name> names{sets * ways};
   };
 
   static void fade(Thread& thread);

@@ -20,5 +20,16 @@ TEST_F(HotKeysTest, AFewHotKeysStandOutOfAMillionColdOnes) {
   EXPECT_EQ(top[1].key, "k:hot");
 }
 
+TEST(HotKeys, AColdKeyDoesNotTakeOnTheReadsOfAHotOne) {
+  HotKeys keys(1);
+  for (int id = 0; id < 50'000; ++id) {
+    const bool hot = id < 500;
+    keys.sample(0, 0, (hot ? "hot" : "cold") + std::to_string(id), hot ? 1000 : 1);
+  }
+  for (const HotKeys::Hot& one : keys.top(SIZE_MAX)) {
+    EXPECT_EQ(one.reads, one.key.starts_with("hot") ? 1000 : 1) << one.key;
+  }
+}
+
 }  // namespace
 }  // namespace seawall::proxy
