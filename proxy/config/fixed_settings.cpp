@@ -1,30 +1,6 @@
 #include "proxy/config/fixed_settings.h"
 
 namespace seawall::proxy {
-namespace {
-
-/// A remote backend follows writes, for replicas and for the near cache, only if it did so from the
-/// start, and has its nodes report only the prefixes that it knew then.
-void keep_read_paths(const Config& started, RuleConfig& rule, std::vector<std::string>& names) {
-  if (!rule.is_on() || !started.backend.is_remote()) return;
-  bool uses_replicas = started.backend.read_from_replicas;
-  bool is_tracked = false;
-  for (const RuleConfig& old : started.rules) {
-    uses_replicas |= old.is_on() && old.read_from_replicas == true;
-    is_tracked |=
-        old.is_on() && old.near_cache && rule.match.prefix().starts_with(old.match.prefix());
-  }
-  const std::string match = log::quoted(rule.match.text());
-  if (!is_tracked && std::exchange(rule.near_cache, false)) {
-    names.push_back("near_cache of rule " + match);
-  }
-  if (!uses_replicas && rule.read_from_replicas == true) {
-    rule.read_from_replicas.reset();
-    names.push_back("read_from of rule " + match);
-  }
-}
-
-}  // namespace
 
 std::vector<std::string> keep_fixed_settings(const Config& started, Config& next) {
   std::vector<std::string> names;
@@ -57,7 +33,6 @@ std::vector<std::string> keep_fixed_settings(const Config& started, Config& next
   keep("backend.timeout", old.timeout, backend.timeout);
   keep_presence("backend.tls", old.tls, backend.tls);
   keep("backend.options", started.backend_options, next.backend_options);
-  for (RuleConfig& rule : next.rules) keep_read_paths(started, rule, names);
   return names;
 }
 

@@ -78,10 +78,8 @@ class Remote final : public Upstream {
 
   void observe(UpstreamObserver& observer) override { shared_.observer = &observer; }
   void follow_rules(const std::vector<RuleConfig>& rules) override {
-    shared_.rules = rules;
-    shared_.index = RuleIndex(shared_.rules);
-    // A copy may have been made under another rule.
-    if (shared_.marks) ++shared_.marks->every_key().version;
+    shared_.follow_rules(rules);
+    monitor_.follow_rules();
   }
   BackendHealth health() const override { return monitor_.health(); }
   bool has_other_writers() const override { return true; }

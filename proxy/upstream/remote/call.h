@@ -40,6 +40,8 @@ enum : uint32_t {
   redirected = 1 << 17,
   /// It is a WAIT, whose count means nothing if the write before it was refused.
   needs_preambles = 1 << 18,
+  /// The WriteMarks know that it is under way. A reload may bring them in after it began.
+  marked = 1 << 19,
 
   /// While such a call is under way, its link alone does not keep later ones behind it.
   delicate = wide | fragile | borrows | on_replica | redirected,

@@ -102,9 +102,10 @@ void Effects::begin(Client* client, uint32_t db, const Request& request) const {
   });
 }
 
-void Effects::end(Client* client, uint32_t db, const Request& request,
-                  std::string_view reply) const {
+void Effects::end(Client* client, uint32_t db, const Request& request, std::string_view reply,
+                  bool marked) const {
   if (shared_.marks) {
+    if (!marked) for_each_mark(*shared_.marks, request, WriteMarks::begin_write);
     for_each_mark(*shared_.marks, request, [this](auto& mark) { shared_.marks->end_write(mark); });
   }
   if (client && shared_.observer && !reply.empty()) report(*client, db, request, reply);

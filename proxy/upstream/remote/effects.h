@@ -16,8 +16,10 @@ class Effects {
   bool wanted() const { return shared_.marks || shared_.observer; }
   /// Without a `client` the write is the gateway's own, of which the guard is not told.
   void begin(Client* client, uint32_t db, const Request& request) const;
-  /// An empty `reply` means that the write has not run.
-  void end(Client* client, uint32_t db, const Request& request, std::string_view reply) const;
+  /// An empty `reply` means that the write has not run. `marked` says that there were marks at
+  /// `begin`.
+  void end(Client* client, uint32_t db, const Request& request, std::string_view reply,
+           bool marked) const;
 
  private:
   void report(Client& client, uint32_t db, const Request& request, std::string_view reply) const;

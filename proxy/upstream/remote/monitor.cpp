@@ -52,6 +52,11 @@ Monitor::Monitor(Shared& shared, wire::EventLoop& loop, Publish publish)
   timer_.every(tick_period, [this] { tick(); });
 }
 
+void Monitor::follow_rules() {
+  const std::vector<std::string> prefixes = near_cache_prefixes(shared_.rules);
+  if (std::exchange(tracked_prefixes_, prefixes) != prefixes) shared_.marks->set_tracked(false);
+}
+
 void Monitor::tick() {
   follow_layout();
   follow_shards();
@@ -110,7 +115,7 @@ void Monitor::follow_shards() {
     Probe& primary = probes_.at(shard.primary);
     if (!primary.answers()) shared_.topology_in_doubt = true;
     for (const Address& replica : shard.replicas) probes_.at(replica).compare_with(primary);
-    if (shared_.uses_near_cache) primary.track(tracked_prefixes_);
+    primary.track(tracked_prefixes_);
     tracked = tracked && primary.is_tracked();
   }
   if (shared_.uses_near_cache) shared_.marks->set_tracked(tracked && !layout_.shards.empty());

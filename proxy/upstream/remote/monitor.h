@@ -17,6 +17,8 @@ class Monitor {
   /// `publish` is called on `loop` with each new topology.
   Monitor(Shared& shared, wire::EventLoop& loop, Publish publish);
 
+  /// While the loops are paused, after the rules have changed.
+  void follow_rules();
   /// From any thread. Null until the backend has told its commands; valid as long as the Monitor.
   const Catalogue* catalogue() const { return catalogue_; }
   /// From any thread.

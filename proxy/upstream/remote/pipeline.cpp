@@ -64,7 +64,10 @@ Call& Pipeline::add(const Request& request, Errand errand) {
                       : bytes_.append(request.raw);
   Call& call = push(*request.command, errand, bytes_.size() - before);
   if (lane_.shared().cluster) locate(call, request.args);
-  if (call.is(trait::changes) && effects_.wanted()) effects_.begin(client_.get(), call.db, request);
+  if (call.is(trait::changes) && effects_.wanted()) {
+    if (lane_.shared().marks) call.traits |= trait::marked;
+    effects_.begin(client_.get(), call.db, request);
+  }
   return call;
 }
 
@@ -234,7 +237,8 @@ void Pipeline::finish(uint64_t number, std::string_view reply) {
     call.more.reset();
   }
   if (call.is(trait::changes) && effects_.wanted()) {
-    effects_.end(client_.get(), call.db, {.command = call.command, .args = words_of(call)}, reply);
+    effects_.end(client_.get(), call.db, {.command = call.command, .args = words_of(call)}, reply,
+                 call.is(trait::marked));
   }
   // The gateway's own calls may have grown the ring meanwhile.
   if (Call& done = calls_[number]; done.job) {

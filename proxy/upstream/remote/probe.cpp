@@ -26,9 +26,7 @@ std::string_view field_of(std::string_view text, std::string_view name, std::str
 Probe::Probe(Shared& shared, wire::EventLoop& loop, const Address& address)
     : shared_(shared),
       node_(std::make_shared<Node>(address)),
-      peer_(loop,
-            shared.destination(address, shared.uses_near_cache ? Protocol::resp3 : Protocol::resp2),
-            shared.config.timeout) {
+      peer_(loop, shared.destination(address, Protocol::resp2), shared.config.timeout) {
   peer_.on_message = [this](const wire::Value& push) { invalidate(push); };
   peer_.on_lost = [this] {
     if (is_tracked()) shared_.marks->set_tracked(false);
@@ -111,21 +109,36 @@ NodeHealth Probe::health(size_t shard, bool is_primary) const {
 }
 
 void Probe::track(const std::vector<std::string>& prefixes) {
-  if (tracking_ != Tracking::off || !answers()) return;
+  if (prefixes != prefixes_) {
+    if (tracking_ != Tracking::off)
+      peer_.ask({"CLIENT", "TRACKING", "OFF"}, [](const auto& /*reply*/) {});
+    prefixes_ = prefixes;
+    tracking_ = Tracking::off;
+    ++tracking_changes_;
+  }
+  if (prefixes.empty() || tracking_ != Tracking::off || !answers()) return;
   tracking_ = Tracking::asked;
+  peer_.ask({"HELLO", "3"}, [this](const Result<wire::Value>& reply) {
+    if (!reply.ok() || !reply->is_error()) return;
+    ++tracking_changes_;
+    refuse_tracking(reply->text);
+  });
   Views words{"CLIENT", "TRACKING", "ON", "BCAST"};
   for (const std::string& prefix : prefixes) words.insert(words.end(), {"PREFIX", prefix});
-  peer_.ask(words, [this](const Result<wire::Value>& reply) {
-    if (!reply.ok()) return;
-    if (!reply->is_error()) {
-      tracking_ = Tracking::on;
-    } else if (reply->text.starts_with("BUSY")) {
-      tracking_ = Tracking::off;
-    } else {
-      log::warning("The near cache is off: {} refuses CLIENT TRACKING: {}", node_->address.text(),
-                   reply->text);
-    }
+  peer_.ask(words, [this, question = tracking_changes_](const Result<wire::Value>& reply) {
+    if (!reply.ok() || question != tracking_changes_) return;
+    if (reply->is_error()) return refuse_tracking(reply->text);
+    tracking_ = Tracking::on;
   });
+}
+
+void Probe::refuse_tracking(std::string_view error) {
+  if (error.starts_with("BUSY")) {
+    tracking_ = Tracking::off;
+  } else {
+    log::warning("The near cache is off: {} refuses CLIENT TRACKING: {}", node_->address.text(),
+                 error);
+  }
 }
 
 void Probe::invalidate(const wire::Value& push) const {

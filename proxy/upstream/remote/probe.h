@@ -16,7 +16,7 @@ class Probe {
 
   /// Asks for the node's part in replication, unless the last answer is still owed.
   void poll(uint32_t round);
-  /// Has the node report changes of keys with these prefixes, from now on and on this connection.
+  /// Has the node report changes of keys with these prefixes, and of no others, on this connection.
   void track(const std::vector<std::string>& prefixes);
   /// Works out how far this replica has followed `primary`.
   void compare_with(const Probe& primary);
@@ -49,6 +49,7 @@ class Probe {
   };
 
   void read_info(std::string_view info, uint32_t round);
+  void refuse_tracking(std::string_view error);
   void invalidate(const wire::Value& push) const;
   void lose(std::string_view cause);
 
@@ -57,6 +58,8 @@ class Probe {
   wire::Peer peer_;
   State state_ = State::unknown;
   Tracking tracking_ = Tracking::off;
+  std::vector<std::string> prefixes_;
+  uint64_t tracking_changes_ = 0;
   bool polling_ = false;
   int missed_polls_ = 0;
   bool is_primary_ = false;

@@ -83,7 +83,7 @@ class Session {
   bool joins_slot(const Request& request);
   Progress watch(const Request& request);
   Progress exec();
-  std::string conclude(const Transaction& transaction, uint32_t db, std::string_view reply);
+  std::string conclude(const Transaction& transaction, const Errand& whole, std::string_view reply);
   void end_transaction();
 
   /// These are in session_tracking.cpp.

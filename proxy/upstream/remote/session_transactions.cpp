@@ -109,6 +109,7 @@ Progress Session::exec() {
   Errand whole = errand(trait::writes | std::exchange(caching_, 0));
   if (shared_.cluster) whole.traits |= transaction->slot ? trait::fragile : trait::wide;
   if (client_.activity.watching) whole.traits |= trait::borrows | trait::ends_watch;
+  if (shared_.marks) whole.traits |= trait::marked;
   bool touches_session = false;
   wire::Buffer bytes;
   bytes.append("*1\r\n$5\r\nMULTI\r\n");
@@ -135,14 +136,16 @@ Progress Session::exec() {
                                       transaction->slot.value_or(shared_.cluster ? any_slot : 0));
   call.job = job_of([this, transaction, whole, done = pipeline_.defer()](std::string_view reply) {
     if (whole.is(trait::ends_watch)) end_transaction();
-    done(conclude(*transaction, whole.db, reply));
+    done(conclude(*transaction, whole, reply));
   });
   pipeline_.launch(call);
   return touches_session || whole.is(trait::borrows) ? block() : pipeline_.pace();
 }
 
 /// Reports the effects, runs the commands that the gateway answers itself, and makes EXEC's reply.
-std::string Session::conclude(const Transaction& transaction, uint32_t db, std::string_view reply) {
+std::string Session::conclude(const Transaction& transaction, const Errand& whole,
+                              std::string_view reply) {
+  uint32_t db = whole.db;
   const bool ran = !is_error_reply(reply) && !is_nil_reply(reply);
   std::string_view results = reply.substr(reply.find('\n') + 1);
   wire::Buffer buffer;
@@ -158,7 +161,7 @@ std::string Session::conclude(const Transaction& transaction, uint32_t db, std::
                                     : reply == uncertain_reply ? reply
                                                                : "";
     if (traits_of(*request.command) & trait::changes) {
-      worker_.effects.end(&client_, db, request, result);
+      worker_.effects.end(&client_, db, request, result, whole.is(trait::marked));
     }
     if (!ran) continue;
     out.raw(is_presented(*request.command) ? present(client_, request, result, shared_) : result);

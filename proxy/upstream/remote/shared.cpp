@@ -6,16 +6,23 @@ namespace seawall::proxy::remote {
 
 Shared::Shared(const Config& whole, const std::shared_ptr<wire::Tls>& certificates)
     : config(whole.backend),
-      rules(whole.rules),
-      index(rules),
       cluster(config.kind == BackendConfig::Kind::cluster),
-      tls(config.tls ? certificates : nullptr),
-      uses_replicas(config.read_from_replicas) {
+      tls(config.tls ? certificates : nullptr) {
+  follow_rules(whole.rules);
+}
+
+void Shared::follow_rules(const std::vector<RuleConfig>& next) {
+  rules = next;
+  index = RuleIndex(rules);
+  uses_replicas = config.read_from_replicas;
+  uses_near_cache = false;
   for (const RuleConfig& rule : rules) {
     uses_replicas |= rule.is_on() && rule.read_from_replicas.value_or(false);
     uses_near_cache |= rule.is_on() && rule.near_cache;
   }
-  if (uses_replicas || uses_near_cache) marks = std::make_unique<WriteMarks>();
+  if (!marks && (uses_replicas || uses_near_cache)) marks = std::make_unique<WriteMarks>();
+  // Copies were made, and replicas compared, under other rules.
+  if (marks) marks->touch_every_key();
 }
 
 std::string unavailable_reply(std::string_view cause) {

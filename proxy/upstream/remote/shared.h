@@ -19,6 +19,8 @@ using Views = std::vector<std::string_view>;
 struct Shared {
   Shared(const Config& whole, const std::shared_ptr<wire::Tls>& certificates);
 
+  /// While the loops are paused.
+  void follow_rules(const std::vector<RuleConfig>& next);
   wire::Destination destination(const Address& address, Protocol protocol, uint32_t db = 0) const {
     return {address.host, address.port, config.username, config.password, protocol, db, tls};
   }
@@ -29,15 +31,14 @@ struct Shared {
   }
 
   const BackendConfig& config;
-  /// A reload replaces these two while the loops are paused.
   std::vector<RuleConfig> rules;
-  RuleIndex index;
+  RuleIndex index{rules};
   const bool cluster;
   /// Null for plain connections.
   const std::shared_ptr<const wire::Tls> tls;
-  bool uses_replicas;
+  bool uses_replicas = false;
   bool uses_near_cache = false;
-  /// Null if neither is used.
+  /// Null until either is used.
   std::unique_ptr<WriteMarks> marks;
   UpstreamObserver* observer = nullptr;
   /// Gives the lines of that section of INFO.

@@ -21,16 +21,5 @@ TEST(FixedSettings, AreNamedAndKept) {
   EXPECT_EQ(next.password, "new");
 }
 
-TEST(FixedSettings, TheNearCacheAndReplicasNeedWhatWasFollowedFromTheStart) {
-  const Config started = remote("[[rule]]\nmatch = 'p:*'\nnear_cache = true");
-  Config next = remote(
-      "[[rule]]\nmatch = 'p:1:*'\nnear_cache = true\n"
-      "[[rule]]\nmatch = 'q:*'\nnear_cache = true\nread_from = 'replicas'");
-  EXPECT_THAT(keep_fixed_settings(started, next),
-              ElementsAre(R"(near_cache of rule "q:*")", R"(read_from of rule "q:*")"));
-  EXPECT_TRUE(next.rules[0].near_cache);
-  EXPECT_FALSE(next.rules[1].near_cache || next.rules[1].read_from_replicas);
-}
-
 }  // namespace
 }  // namespace seawall::proxy

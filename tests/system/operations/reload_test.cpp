@@ -125,5 +125,54 @@ TEST_P(Reload, NoReadIsLostOrWrongWhileRulesComeAndGo) {
   });
 }
 
+class ReloadedReads : public OperationsTest {
+ protected:
+  /// Repeats a read until the primary no longer sees it.
+  [[nodiscard]] bool spares_primary(Client& client, const std::string& key) const {
+    Client primary = backend->node(0).connect();
+    return wait_until([&] {
+      primary.run({"config", "resetstat"});
+      client.run({"get", key});
+      return !says(backend->node(0), {"info", "commandstats"}, "cmdstat_get:");
+    });
+  }
+};
+INSTANTIATE_TEST_SUITE_P(On, ReloadedReads, remote_shapes(), backend_name);
+
+TEST_P(ReloadedReads, TheNearCacheComesInWhileAWriteIsUnderWayAndMovesToOtherKeys) {
+  run("");
+  Client client = connect();
+  Client direct = backend->node(0).connect();
+  client.run({"mset", "{b}p:1", "old", "{b}q:1", "old"});
+  direct.run({"client", "pause", "600000", "write"});
+  Client writer = connect();
+  writer.send({"set", "{b}p:1", "written"});
+  ASSERT_TRUE(wait_until([&] { return says(backend->node(0), {"info"}, "blocked_clients:1"); }));
+  ASSERT_EQ(reload(rule_on("{b}p:*", "near_cache = true")), "OK");
+  direct.run({"client", "unpause"});
+  EXPECT_EQ(writer.read(), "OK");
+  EXPECT_TRUE(spares_primary(client, "{b}p:1"));
+  EXPECT_EQ(client.run({"get", "{b}p:1"}), "written");
+
+  ASSERT_EQ(reload(rule_on("{b}q:*", "near_cache = true")), "OK");
+  EXPECT_TRUE(spares_primary(client, "{b}q:1"));
+  EXPECT_TRUE(says(backend->node(0), {"info"}, "tracking_total_prefixes:1"));
+  direct.run({"set", "{b}q:1", "elsewhere"});
+  EXPECT_TRUE(wait_until([&] { return client.run({"get", "{b}q:1"}) == "elsewhere"; }));
+
+  ASSERT_EQ(reload(""), "OK");
+  EXPECT_TRUE(wait_until([&] { return says(backend->node(0), {"info"}, "tracking_clients:0"); }));
+}
+
+TEST_P(ReloadedReads, ARuleBeginsToReadFromReplicas) {
+  backend = start_backend(GetParam(), 1);
+  run("");
+  Client client = connect();
+  client.run({"set", "{b}p:1", "0"});
+  ASSERT_EQ(reload(rule_on("{b}p:*", "read_from = 'replicas'")), "OK");
+  EXPECT_TRUE(spares_primary(client, "{b}p:1"));
+  EXPECT_EQ(client.pipeline({{"incr", "{b}p:1"}, {"get", "{b}p:1"}})[1], "1");
+}
+
 }  // namespace
 }  // namespace seawall::test
