@@ -42,6 +42,11 @@ Status Credentials::read_users(const Config& config, bool all_channels) {
   if (const Status status = config.aclfile.empty() ? Status() : users_->load(); !status.ok()) {
     return Error(without_quoted_word(status.message()));
   }
+  for (const auto& limit : config.rate_limits.by_user) {
+    if (config.aclfile.empty() || users_->find(limit.first)) continue;
+    return fail("gateway.rate_limit: {} has no user {}", config.aclfile.string(),
+                log::quoted(limit.first));
+  }
   const wire::User& fallback = *users_->default_user();
   if (!config.password.empty() &&
       (fallback.is_open() || !fallback.permissions()->accepts(config.password))) {

@@ -9,7 +9,6 @@
 #include "proxy/upstream/embedded.h"
 #include "proxy/upstream/remote.h"
 #include "wire/process.h"
-#include "wire/session/client.h"
 #include "wire/version.h"
 
 namespace seawall::proxy {
@@ -101,7 +100,8 @@ Status Gateway::serve() {
   server_.start(*service_);
   worker_thread_ = std::thread([this] { worker_loop_.run(); });
   start_rules(guard_->rules());
-  while (!guard_->is_ready() && worker_.now() < began + listen_within) {
+  while (!(guard_->is_ready() && upstream_->health().is_available()) &&
+         worker_.now() < began + listen_within) {
     std::this_thread::sleep_for(readiness_poll);
   }
   TRY(listen());
@@ -154,26 +154,18 @@ Vitals Gateway::vitals() const {
   return vitals;
 }
 
-/// SHUTDOWN does as it does on a node, and its client must stay to hear if it fails.
-bool Gateway::is_told_to_shut_down() {
-  const auto clients = server_.clients().all();
-  return !started_.backend.is_remote() &&
-         std::any_of(clients.begin(), clients.end(), [](const auto& client) {
-           const wire::Command* last = client->activity.last_command;
-           return last && last->name == "shutdown";
-         });
-}
-
 bool Gateway::drain() {
   draining_ = true;
   const std::lock_guard lock(changing_);
-  const bool gently = !is_told_to_shut_down();
+  // SHUTDOWN does as it does on a node, and its client must stay to hear if it fails.
+  const bool gently = !wire::take_shutdown_request();
   if (gently) {
     const Millis limit = setup()->config.drain_timeout;
     server_.stop_listeners(true);
-    log::info("Draining {} clients, for {} at most", server_.connected(), format_duration(limit));
+    log::info("Draining, for {} at most (clients: {})", format_duration(limit),
+              server_.connected());
     if (const size_t left = drain_clients(server_, limit); left > 0) {
-      log::warning("{} clients have not been answered in full", left);
+      log::warning("The time is up (clients not answered in full: {})", left);
     }
   }
   if (upstream_->shut_down()) return true;

@@ -39,7 +39,6 @@ class Gateway final : public Console {
   Status serve();
   Status listen();
   void await_readiness(Time give_up);
-  bool is_told_to_shut_down();
 
   /// These are in gateway_reload.cpp.
   Result<std::vector<std::string>> reload_now();

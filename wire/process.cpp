@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <fstream>
 
@@ -20,6 +21,8 @@ const char* malloc_conf = "background_thread:true,dirty_decay_ms:2000,muzzy_deca
 
 namespace seawall::wire {
 namespace {
+
+std::atomic<bool> shutdown_requested = false;
 
 sigset_t awaited_signals() {
   sigset_t signals;
@@ -99,7 +102,12 @@ int wait_for_signal() {
   return signal;
 }
 
-void request_shutdown() { kill(getpid(), SIGTERM); }
+void request_shutdown() {
+  shutdown_requested = true;
+  kill(getpid(), SIGTERM);
+}
+
+bool take_shutdown_request() { return shutdown_requested.exchange(false); }
 
 void prepare_loop_thread(size_t index) {
   pthread_setname_np(pthread_self(), fmt::format("loop-{}", index).c_str());

@@ -14,6 +14,8 @@ void raise_descriptor_limit();
 int wait_for_signal();
 /// Has `wait_for_signal` return SIGTERM.
 void request_shutdown();
+/// Whether that has been called since this last was.
+bool take_shutdown_request();
 
 /// Names the calling thread, has it run promptly, and has its heap use huge pages once it is large.
 void prepare_loop_thread(size_t index);

@@ -5,6 +5,7 @@ import {
   bytes,
   copyOf,
   count,
+  counted,
   duration,
   find,
   percent,
@@ -111,7 +112,7 @@ function filterOf({
 }) {
   if (ids === undefined) return undefined;
   if (!capacity) return { share: 0, text: building ? "building" : "not built" };
-  const text = `${count(ids)} ids · ${percent(ids, capacity)} full · ${bytes(size ?? 0)}`;
+  const text = `${counted(ids, "id")} · ${percent(ids, capacity)} full · ${bytes(size ?? 0)}`;
   return { share: ids / capacity, text: building ? `${text} · rebuilding` : text };
 }
 
@@ -121,9 +122,9 @@ function warmingOf({ warming, warming_done: done = 0, warming_planned: planned }
   if (!warming)
     return {
       share: done ? 1 : 0,
-      text: `${count(done)} key${done === 1 ? "" : "s"} in the last run`,
+      text: `${counted(done, "key")} in the last run`,
     };
-  if (!planned) return { share: 0, text: `${count(done)} keys so far` };
+  if (!planned) return { share: 0, text: `${counted(done, "key")} so far` };
   return { share: done / planned, text: `${count(done)} of ${count(planned)} keys` };
 }
 
@@ -215,7 +216,7 @@ function showOrigins(origins) {
       row.className = failures > before.failures ? "bad" : "good";
     show(row, {
       name,
-      about: `${count(queries)} queries${failures ? ` · ${count(failures)} failed` : ""}`,
+      about: `${counted(queries, "query", "queries")}${failures ? ` · ${count(failures)} failed` : ""}`,
       state: queries ? `${duration(seconds / queries)} each` : "",
     });
   });
@@ -244,7 +245,7 @@ function showStatus(status) {
   const seconds = previous ? status.uptime_seconds - previous.uptime_seconds : 0;
   showState(status.readiness, noticeOf(status));
   show(document, {
-    process: `${count(status.clients)} clients · ${bytes(status.resident_bytes)} resident · up ${duration(status.uptime_seconds)} · version ${status.version}`,
+    process: `${counted(status.clients, "client")} · ${bytes(status.resident_bytes)} resident · up ${duration(status.uptime_seconds)} · version ${status.version}`,
   });
   // A second rule with the same keys gets none of them.
   const rules = status.rules.filter(

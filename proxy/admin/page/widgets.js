@@ -9,6 +9,14 @@ const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignif
 export const count = (number) => compact.format(Math.round(number));
 
 /**
+ * @param {number} number
+ * @param {string} one
+ * @param {string} many
+ */
+export const counted = (number, one, many = `${one}s`) =>
+  `${count(number)} ${number === 1 ? one : many}`;
+
+/**
  * Rounded down, so that 100% means all.
  * @param {number} part
  * @param {number} whole
@@ -27,7 +35,7 @@ function inUnits(number, units) {
     number /= step;
     [unit, step] = next;
   }
-  return `${Number(number.toPrecision(number < 100 ? 2 : 3))} ${unit}`;
+  return `${Number(number.toPrecision(number < 100 ? 2 : 3))}\u00a0${unit}`;
 }
 
 /** @param {number} number */
@@ -118,14 +126,15 @@ export class RateChart {
    * @param {Record<string, string>} lines The label of each line, by the name of its colour.
    */
   constructor(root, lines) {
+    const labels = Array.from({ length: span + 1 }, (_, at) =>
+      at < span ? `${span - at} s ago` : "now",
+    );
     const ticks = { color: () => colour("quiet"), font: { size: 11 } };
     const grid = { color: () => colour("line"), drawBorder: false, drawTicks: false };
     this.chart = new Chart(find(root, "canvas", HTMLCanvasElement), {
       type: "line",
       data: {
-        labels: Array.from({ length: span + 1 }, (_, at) =>
-          at < span ? `${span - at} s ago` : "now",
-        ),
+        labels,
         datasets: Object.entries(lines).map(([name, label]) => ({
           label,
           data: /** @type {number[]} */ (Array(span + 1).fill(NaN)),
@@ -145,7 +154,13 @@ export class RateChart {
         scales: {
           x: {
             grid: { display: false, drawBorder: false },
-            ticks: { ...ticks, maxRotation: 0, maxTicksLimit: 4 },
+            ticks: {
+              ...ticks,
+              maxRotation: 0,
+              autoSkip: false,
+              align: "inner",
+              callback: (at) => (Number(at) % (span / 3) ? null : labels[Number(at)]),
+            },
           },
           y: {
             min: 0,

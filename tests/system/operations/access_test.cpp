@@ -119,7 +119,7 @@ TEST_P(Secrets, AreShownNowhere) {
   EXPECT_THAT(shown + gateway->process().output(), Not(HasSubstr("hush")));
 }
 
-TEST_P(Secrets, AGatewayThatAnyoneCouldUseIsRefusedOffLoopback) {
+TEST_P(Secrets, UsersThatCannotDoTheirJobAreRefused) {
   const auto verdict = [&](const std::string& users, const std::string& settings = "") {
     folder.write("users.acl", users);
     write("", with_users + settings);
@@ -130,6 +130,7 @@ TEST_P(Secrets, AGatewayThatAnyoneCouldUseIsRefusedOffLoopback) {
   EXPECT_THAT(verdict("user app on >pw +@all\nuser default off"), HasSubstr("is valid"));
   EXPECT_THAT(verdict("user default on nopass", "password = 'x'"),
               HasSubstr("keep one of the two"));
+  EXPECT_THAT(verdict("user default off", "rate_limit.ap = 1"), HasSubstr(R"(has no user "ap")"));
 }
 
 }  // namespace
