@@ -10,9 +10,9 @@ class ShadowTest : public GuardTest {
 
 TEST_F(ShadowTest, WaitingCountsOnlyIfTheFillComesInTime) {
   start_shadow();
-  EXPECT_EQ(count(crowd(10, "k:soon"), "nil"), 10);
   crowd(5, "k:late");
   crowd(7, "k:never");
+  EXPECT_EQ(count(crowd(10, "k:soon"), "nil"), 10);
   EXPECT_EQ(figure("loads_saved"), 0);
   pass(1s);
   set("k:soon", "v");

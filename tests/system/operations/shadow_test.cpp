@@ -19,9 +19,9 @@ TEST_P(ShadowMode, CountsWhatTheRuleWouldSaveAndChangesNothing) {
   run(rule_on("p:*", rule + "mode = 'shadow'"));
   const int64_t queries = figure("origin_queries");
   Client client = connect();
-  for (int reader = 0; reader < 5; ++reader) EXPECT_EQ(connect().run({"get", "p:1"}), nil);
   EXPECT_EQ(client.run({"mget", "p:2", "p:x", "p:777", "p:778", "p:5"}).str(),
             "[nil, nil, nil, nil, nil]");
+  for (int reader = 0; reader < 5; ++reader) EXPECT_EQ(connect().run({"get", "p:1"}), nil);
   EXPECT_EQ(client.run({"dbsize"}), 0);
   EXPECT_EQ(client.run({"del", "p:1"}), 0);
   EXPECT_EQ(client.run({"set", "p:1", "own", "ex", "100000"}), "OK");
