@@ -147,7 +147,7 @@ Status Cluster::order(Context& ctx, const std::function<Status(Machine&)>& chang
 }
 
 Status Cluster::save_now() {
-  file_->save(write_nodes_file(view()));
+  file_->save(write_nodes_file(view()), true);
   return file_->flush();
 }
 
@@ -222,9 +222,10 @@ void Cluster::begin(Context& ctx) {
 bool Cluster::settle(Context& ctx) {
   const Actions actions = machine_.settle();
   for (const std::string& event : actions.events) log::info("cluster: {}", event);
+  const bool urgent = actions.save == Actions::Save::first;
   const uint64_t version =
-      actions.save == Actions::Save::no ? 0 : file_->save(write_nodes_file(view()));
-  bus_.carry_out(actions, actions.save == Actions::Save::first ? version : 0);
+      actions.save == Actions::Save::no ? 0 : file_->save(write_nodes_file(view()), urgent);
+  bus_.carry_out(actions, urgent ? version : 0);
   wake_at(actions.wake_at);
   for (const Slot slot : actions.lost) drop_keys(ctx, slot);
   turn_clients_away(ctx);

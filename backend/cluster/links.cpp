@@ -147,7 +147,8 @@ Node* Machine::end_handshake(Node& node, const Message& message) {
   view_.rename(node, message.sender);
   node.in_handshake = false;
   note("met {} at {}:{}", node.id.text(), node.address.ip, node.address.port);
-  save(Actions::Save::soon);
+  // A node that forgot all others in a crash would be a stranger to whom nobody says MEET.
+  save(Actions::Save::first);
   // The newcomer hears of everyone, and everyone of the newcomer.
   node.news_until = now_ + extra_ping_period;
   to_announce_ = true;

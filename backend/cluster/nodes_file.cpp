@@ -37,9 +37,10 @@ Result<std::optional<View>> NodesFile::read() const {
   return std::optional(view.take());
 }
 
-uint64_t NodesFile::save(std::string text) {
+uint64_t NodesFile::save(std::string text, bool urgent) {
   const std::lock_guard lock(mutex_);
   text_ = std::move(text);
+  urgent_ |= urgent;
   wake_.notify_one();
   return ++version_;
 }
@@ -60,7 +61,7 @@ Status NodesFile::flush() {
 }
 
 void NodesFile::run() {
-  constexpr auto retry_pause = 100ms;
+  constexpr auto rest = 100ms;
   bool failing = false;
   for (std::unique_lock lock(mutex_);;) {
     wake_.wait(lock, [this] { return stopping_ || saved_ < version_ || !waiting_.empty(); });
@@ -68,6 +69,7 @@ void NodesFile::run() {
     const uint64_t version = version_;
     const std::string text = text_;
     const auto waiting = std::exchange(waiting_, {});
+    urgent_ = false;
     lock.unlock();
     const Status status = saved_ < version ? wire::replace_file(path_, text) : Status();
     if (status.ok() && std::exchange(saved_, version) < version) on_saved(version);
@@ -78,7 +80,7 @@ void NodesFile::run() {
               : log::info("{} is written again", path_);
     }
     lock.lock();
-    if (failing) wake_.wait_for(lock, retry_pause);
+    wake_.wait_for(lock, rest, [this] { return stopping_ || urgent_ || !waiting_.empty(); });
   }
 }
 

@@ -20,8 +20,9 @@ class NodesFile {
 
   /// Empty for a new node.
   Result<std::optional<View>> read() const;
-  /// Returns the text's version, which counts from 1.
-  uint64_t save(std::string text);
+  /// Returns the text's version, which counts from 1. What is not `urgent` and that nobody waits
+  /// for is written ten times a second at most.
+  uint64_t save(std::string text, bool urgent);
   /// Calls `done`, on any thread, once the latest text has been written or has failed to be.
   void after_attempt(std::function<void(const Status&)> done);
   /// Waits for that.
@@ -41,6 +42,7 @@ class NodesFile {
   uint64_t version_ = 0;
   uint64_t saved_ = 0;
   std::vector<std::function<void(const Status&)>> waiting_;
+  bool urgent_ = false;
   bool stopping_ = false;
   std::thread thread_{[this] { run(); }};
 };

@@ -63,6 +63,8 @@ void Machine::mark_importing(Slot slot, const Node* source) {
 }
 
 void Machine::hand_over(Slot slot, const Node& node) {
+  // A reshard tells every primary, and most have heard already. They need not wait for their disks.
+  if (view_.owner(slot) == &node && &node != &me()) return;
   const bool was_mine = view_.owner(slot) == &me();
   view_.migrating.erase(slot);
   view_.assign(slot, &own(node));

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "backend/cluster/cluster.h"
 #include "backend/commands/families.h"
 #include "backend/config/directive.h"
 #include "backend/engine/diagnostics.h"
@@ -44,6 +45,8 @@ void clients_section(Context& ctx, Page& page) {
     most_output = std::max<size_t>(most_output, activity.output_bytes);
   }
   page.add("connected_clients", connected);
+  const Cluster* cluster = ctx.engine.cluster();
+  page.add("cluster_connections", cluster ? cluster->machine().links().size() : 0);
   page.add("maxclients", ctx.config.maxclients);
   page.add("client_recent_max_input_buffer", most_input);
   page.add("client_recent_max_output_buffer", most_output);

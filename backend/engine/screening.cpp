@@ -90,13 +90,14 @@ std::optional<Progress> Engine::screen(Context& ctx, const Request& request) {
 
 std::optional<Progress> Engine::screen_keys(Context& ctx, const Request& request) {
   const uint32_t flags = flags_of(ctx, request);
-  const auto verdict = cluster_ ? cluster::route(ctx, request, flags, true) : cluster::Verdict();
-  if (verdict.refuses()) return redirect(ctx, request, verdict);
-  if (verdict.kind == cluster::Verdict::Kind::hold ||
-      (migrations_->any() && flags & (flag::write | flag::may_replicate) &&
-       migrations_->holds(ctx, request))) {
+  if (migrations_->any() && flags & (flag::write | flag::may_replicate) &&
+      migrations_->holds(ctx, request)) {
     return hold_paused(ctx, 1);
   }
+  if (!cluster_) return std::nullopt;
+  const cluster::Verdict verdict = cluster::route(ctx, request, flags, true);
+  if (verdict.refuses()) return redirect(ctx, request, verdict);
+  if (verdict.kind == cluster::Verdict::Kind::hold) return hold_paused(ctx, 1);
   cluster::spend_asking(ctx.client, *request.command);
   return std::nullopt;
 }

@@ -43,6 +43,8 @@ Server& Nodes::start(char kind, const Command& own_directives) {
                     to_string(bus_ports_.emplace_back(free_port())),
                     "--cluster-node-timeout",
                     "30000",
+                    "--cluster-replica-validity-factor",
+                    "0",
                     "--repl-diskless-sync-delay",
                     "0",
                     "--io-threads",
@@ -54,11 +56,10 @@ Server& Nodes::start(char kind, const Command& own_directives) {
   return node;
 }
 
-void Nodes::quicken() {
+void Nodes::set_node_timeout(int milliseconds) {
   for (Server& node : nodes_) {
     if (!node.process().running()) continue;
-    node.connect().run(
-        {"CONFIG", "SET", "cluster-node-timeout", "1000", "cluster-replica-validity-factor", "0"});
+    node.connect().run({"CONFIG", "SET", "cluster-node-timeout", to_string(milliseconds)});
   }
 }
 

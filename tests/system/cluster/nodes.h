@@ -8,7 +8,7 @@
 namespace seawall::test {
 
 /// A cluster of real processes, made by `redis-cli --cluster`. Its node timeout is so long that no
-/// load makes a node fail, until `quicken` is called.
+/// load makes a node fail.
 class Nodes {
  public:
   /// A letter for each node: `s` for seawall-node, `r` for redis-server. Each of `replicas` follows
@@ -20,7 +20,7 @@ class Nodes {
   size_t size() const { return nodes_.size(); }
   /// Starts a node that knows no other.
   Server& start(char kind, const Command& own_directives = {});
-  void quicken();
+  void set_node_timeout(int milliseconds);
 
   Reply run(size_t index, const Command& command) {
     return nodes_.at(index).connect().run(command);

@@ -153,8 +153,9 @@ INSTANTIATE_TEST_SUITE_P(FromTo, ClusterFailover, testing::Values("ss", "sr", "r
 TEST_P(ClusterFailover, AReplicaReplacesAKilledPrimaryWhichThenFollowsIt) {
   EXPECT_EQ(nodes[0].connect().pipeline({{"set", "b", "kept"}, {"wait", "1", "0"}})[1], 1);
   nodes[0].process().stop(SIGKILL);
-  nodes.quicken();
+  nodes.set_node_timeout(1000);
   nodes.await(3, {"get", "b"}, "kept");
+  nodes.set_node_timeout(30'000);
   nodes[0].restart();
   nodes.await(0, {"get", "b"}, nodes.address(3));
   nodes.await(0, {"dbsize"}, "1");
@@ -191,7 +192,7 @@ TEST(ClusterUpkeep, AMinorityStopsAndOnlyATakeoverGoesOnWithoutVotes) {
   Nodes nodes("sss", "s");
   nodes[0].process().stop(SIGKILL);
   nodes[1].process().stop(SIGKILL);
-  nodes.quicken();
+  nodes.set_node_timeout(1000);
   nodes.await(2, {"set", "a", "1"}, "CLUSTERDOWN");
   EXPECT_EQ(nodes.run(3, {"role"})[0], "slave");
   EXPECT_EQ(nodes.run(3, {"cluster", "failover", "takeover"}), "OK");
