@@ -6,6 +6,7 @@
 #include "backend/engine/diagnostics.h"
 #include "backend/engine/engine.h"
 #include "backend/engine/info_sections.h"
+#include "backend/engine/migrations.h"
 #include "backend/engine/statistics.h"
 #include "backend/messaging/pubsub.h"
 #include "backend/messaging/tracking.h"
@@ -113,6 +114,7 @@ void stats_section(Context& ctx, Page& page) {
   page.add("keyspace_hits", counts.hits);
   page.add("keyspace_misses", counts.misses);
   page.add("pubsub_channels", engine.pubsub().count(Topic::channel));
+  page.add("migrate_cached_sockets", engine.migrations().idle_connections());
   page.add("pubsub_patterns", engine.pubsub().count(Topic::pattern));
   page.add("pubsubshard_channels", engine.pubsub().count(Topic::shard_channel));
   page.add("tracking_total_keys", tracked.keys);

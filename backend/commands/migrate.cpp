@@ -87,6 +87,11 @@ Outcome migrate(Context& ctx, Arguments args, Reply& out) {
   Order order = TRY(Order::parse(args));
   if (ctx.config.tls_cluster) order.target.tls = ctx.engine.server().dialing_tls;
   if (!ctx.can_park()) return Error("ERR MIGRATE cannot wait inside a transaction or a script");
+  const auto is_here = [&ctx](std::string_view key) { return ctx.peek(key) != nullptr; };
+  if (std::none_of(order.keys.begin(), order.keys.end(), is_here)) {
+    out.status("NOKEY");
+    return done;
+  }
   const auto migration = std::make_shared<Migration>(ctx, order);
   const std::string_view restore = ctx.engine.cluster() ? "RESTORE-ASKING" : "RESTORE";
   for (const std::string_view key : order.keys) {
@@ -107,11 +112,6 @@ Outcome migrate(Context& ctx, Arguments args, Reply& out) {
             migration->finish(later.in_database(migration->db));
           });
         });
-  }
-  if (migration->unanswered == 0) {
-    ctx.engine.migrations().give_back(ctx.client.loop(), std::move(migration->connection));
-    out.status("NOKEY");
-    return done;
   }
   ctx.engine.tend(ctx);
   return Outcome::parked;

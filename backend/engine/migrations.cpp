@@ -47,15 +47,20 @@ std::unique_ptr<Migrations::Connection> Migrations::borrow(wire::EventLoop& loop
   if (found == idle.end()) return std::make_unique<Connection>(loop, target, timeout);
   std::unique_ptr<Connection> connection = std::move(*found);
   idle.erase(found);
+  --idle_count_;
   connection->idle.cancel();
   return connection;
 }
 
 void Migrations::give_back(wire::EventLoop& loop, std::unique_ptr<Connection> connection) {
   auto& idle = idle_[loop.index()];
-  if (idle.size() == max_idle_connections) idle.pop_front();
+  if (idle.size() == max_idle_connections) return;
+  ++idle_count_;
   const auto place = idle.insert(idle.end(), std::move(connection));
-  (*place)->idle.after(max_idle_time, [&idle, place] { idle.erase(place); });
+  (*place)->idle.after(max_idle_time, [this, &idle, place] {
+    idle.erase(place);
+    --idle_count_;
+  });
 }
 
 }  // namespace seawall::backend

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <list>
 #include <memory>
 #include <set>
@@ -41,11 +42,13 @@ class Migrations {
   std::unique_ptr<Connection> borrow(wire::EventLoop& loop, const wire::Destination& target,
                                      std::chrono::milliseconds timeout);
   void give_back(wire::EventLoop& loop, std::unique_ptr<Connection> connection);
+  size_t idle_connections() const { return idle_count_; }
 
  private:
   std::multiset<std::string, std::less<>> keys_;
-  /// By thread, the longest unused first.
+  /// By thread.
   std::vector<std::list<std::unique_ptr<Connection>>> idle_;
+  std::atomic<size_t> idle_count_ = 0;
 };
 
 }  // namespace seawall::backend

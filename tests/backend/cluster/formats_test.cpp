@@ -33,7 +33,7 @@ void set_size(std::string& bytes) {
 }
 
 TEST(BusMessage, EveryTypeComesBackAsItWas) {
-  for (uint16_t type = 0; type < Message::type_names.size(); ++type) {
+  for (size_t type = 0; type < Message::type_names.size(); ++type) {
     const std::string bytes = encode(sample(static_cast<Message::Type>(type)));
     const Result<Message> message = decode(bytes);
     ASSERT_TRUE(message.ok()) << message.message();

@@ -52,6 +52,7 @@ class Counters {
 /// Hash tags of the lowest slots, which are the first that redis-cli moves.
 std::vector<std::string> low_tags(Nodes& nodes, int64_t below) {
   std::vector<Command> questions;
+  questions.reserve(10'000);
   for (int tag = 0; tag < 10'000; ++tag)
     questions.push_back({"cluster", "keyslot", to_string(tag)});
   const std::vector<Reply> slots = nodes[0].connect().pipeline(questions);
