@@ -10,7 +10,6 @@ constexpr Time redial_pause = 100;
 constexpr Time shortest_handshake = 1000;
 /// With a long node timeout, this is what spreads gossip.
 constexpr Time extra_ping_period = 1000;
-constexpr Time shortest_ping_period = 5;
 
 }  // namespace
 
@@ -77,7 +76,7 @@ void Machine::tend_link(Node& node) {
   } else if (node.outbound != 0) {
     // Voters ask each other more often, which keeps their leases long and finds a hung one sooner.
     const Time period = timeout() / (node.is_voter() && me().is_voter() ? 4 : 2);
-    if (due(node.answered_at + std::max(period, shortest_ping_period))) ping(node);
+    if (due(node.answered_at + period)) ping(node);
   }
   if (node.outbound != 0) return;
   if (node.asked_at == 0) node.asked_at = now_;

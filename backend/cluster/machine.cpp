@@ -27,7 +27,7 @@ void Machine::configure(const Setup& setup) {
   // Unless it is set, the ip is what other nodes' connections show.
   if (address.ip.empty() && setup_.address.ip.empty()) address.ip = me().address.ip;
   // What was asked under the old timeout is not judged by the new.
-  if (setup.config.node_timeout != timeout()) resumed_at_ = now_;
+  if (setup.config.node_timeout != setup_.config.node_timeout) resumed_at_ = now_;
   setup_ = setup;
   const auto told =
       std::tie(address, setup.config.announce_hostname, setup.config.replica_no_failover);

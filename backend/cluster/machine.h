@@ -131,7 +131,8 @@ class Machine {
   };
   using Type = Message::Type;
 
-  Time timeout() const { return setup_.config.node_timeout; }
+  /// A shorter one would end every link before its answer came.
+  Time timeout() const { return std::max<Time>(setup_.config.node_timeout, 100); }
   Node& me() { return view_.me(); }
   Node& own(const Node& node) { return *view_.find(node.id); }
   /// Whether `time` has come. If not, there will be a step when it does.

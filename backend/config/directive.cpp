@@ -355,7 +355,7 @@ std::vector<Directive> own_directives() {
       {"cluster-enabled", yes_or_no(FIELD(cluster.enabled)), at_start},
       {"cluster-config-file", text(FIELD(cluster.file)), at_start},
       {"cluster-port", number(FIELD(cluster.port), 0, 65535), at_start},
-      {"cluster-node-timeout", number(FIELD(cluster.node_timeout), 1)},
+      {"cluster-node-timeout", number(FIELD(cluster.node_timeout), 0)},
       {"cluster-require-full-coverage", yes_or_no(FIELD(cluster.require_full_coverage))},
       {"cluster-allow-reads-when-down", yes_or_no(FIELD(cluster.allow_reads_when_down))},
       {"cluster-allow-pubsubshard-when-down",
