@@ -26,6 +26,7 @@ class Gateway final : public Console {
   bool drain();
   /// Closes the listeners and the clients, and ends every thread.
   void stop();
+  wire::Server& server() { return server_; }
 
   std::shared_ptr<const Setup> setup() const override;
   const Guard& guard() const override { return *guard_; }

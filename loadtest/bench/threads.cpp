@@ -2,13 +2,14 @@
 
 #include <future>
 
-#include "backend/engine/engine.h"
 #include "loadtest/bench/replies.h"
 #include "loadtest/bench/requests.h"
 #include "loadtest/harness/failure.h"
 #include "loadtest/harness/process.h"
+#include "loadtest/harness/socket.h"
 #include "loadtest/harness/wait.h"
 #include "loadtest/statistics.h"
+#include "proxy/gateway.h"
 #include "wire/request_parser.h"
 #include "wire/session/client.h"
 
@@ -75,10 +76,19 @@ size_t on_loops(wire::Server& server, size_t threads, Work work) {
   return sum;
 }
 
+std::unique_ptr<proxy::Gateway> start_inside(size_t threads, const TempFolder& folder) {
+  const std::string toml = fmt::format(
+      "[gateway]\nlisten = '127.0.0.1:{}'\nthreads = {}\n[admin]\nlisten = 'off'\n"
+      "[log]\nlevel = 'error'\n[backend.options]\nsave = ''\ndir = '{}'\n[[rule]]\nmatch = '{}*'\n",
+      free_port(), threads, folder.path().string(), key_prefix);
+  auto gateway = proxy::Gateway::start(proxy::parse_config(toml, folder / "seawall.toml").take());
+  if (!gateway.ok()) throw failure("{}", gateway.message());
+  return gateway.take();
+}
+
 class Subject {
  public:
-  Subject(size_t threads, size_t keys) : server_(threads), engine_(server_, {.save = {}}) {
-    server_.start(engine_);
+  Subject(size_t threads, size_t keys) : gateway_(start_inside(threads, folder_)) {
     const std::vector<int> cores = usable_cores();
     on_loops(server_, threads, [&](InnerClient& client, size_t thread) {
       pin_to_core(cores[thread]);
@@ -91,7 +101,6 @@ class Subject {
       return size_t{0};
     });
   }
-  ~Subject() { server_.stop(); }
 
   double operations_a_second(size_t threads, size_t keys, Seconds duration) {
     const auto end = Clock::now() + duration;
@@ -111,8 +120,9 @@ class Subject {
 
  private:
   const Workload& workload_ = workloads().front();
-  wire::Server server_;
-  backend::Engine engine_;
+  TempFolder folder_;
+  std::unique_ptr<proxy::Gateway> gateway_;
+  wire::Server& server_ = gateway_->server();
   size_t round_ = 0;
 };
 
