@@ -175,6 +175,7 @@ void run_tail_bench(BenchOptions options) {
     for (size_t event = 0; event < rounds.front().size(); ++event) {
       const auto median = [&](auto figure) {
         std::vector<double> figures;
+        figures.reserve(rounds.size());
         for (const auto& rows : rounds) figures.push_back(figure(rows[event].second));
         return quantile(figures, 0.5);
       };
