@@ -35,29 +35,32 @@ void Confirmer::start_lookup() {
   if (!breaker_.can_decide()) return;
   const Time now = home_.now();
   std::vector<std::string> ids;
+  std::vector<KeyDigest> digests;
   std::vector<std::vector<Asker>> askers;
   for (; !queue_.empty() && ids.size() < max_batch_ids; queue_.pop_front()) {
     auto entry = askers_.extract(*queue_.front());
     asker_count_ -= entry.mapped().size();
     queued_bytes_ -= entry.key().size();
     if (all_gave_up(entry.mapped())) continue;
+    digests.push_back(hash_key(entry.key()));
     ids.push_back(std::move(entry.key()));
     askers.push_back(std::move(entry.mapped()));
   }
   if (ids.empty()) return;
 
-  if (const auto refusal = breaker_.begin(now)) {
+  if (const auto refusal = breaker_.begin(digests, now)) {
     answer(askers, share_rows(Error(*refusal), askers.size()));
     return schedule();
   }
   next_start_ = now + interval;
   origin_.lookup(config_.rows, std::move(ids),
-                 [this, askers = std::move(askers)](Result<std::vector<Row>> result) {
+                 [this, digests = std::move(digests),
+                  askers = std::move(askers)](Result<std::vector<Row>> result) {
                    trouble_.note(result);
                    const auto rows = share_rows(std::move(result), askers.size());
                    answer(askers, rows);
                    const std::lock_guard done(mutex_);
-                   breaker_.end(failure_of(rows), home_.now());
+                   breaker_.end(digests, failure_of(rows), home_.now());
                    schedule();
                  });
   schedule();

@@ -109,6 +109,7 @@ class Loader {
   void schedule();
 
   /// These are in loader_batches.cpp.
+  static std::vector<KeyDigest> digests_of(const Batch& batch);
   void start_batch();
   void claim(const Batch& batch);
   void leave_to_others(const Batch& batch, Duration after);

@@ -19,6 +19,13 @@ bool can_be_stored(const Row& row, RowShape shape) {
 
 }  // namespace
 
+std::vector<KeyDigest> Loader::digests_of(const Batch& batch) {
+  std::vector<KeyDigest> digests;
+  digests.reserve(batch.size());
+  for (const LoadPtr& load : batch) digests.push_back(hash_key(load->key));
+  return digests;
+}
+
 void Loader::start_batch() {
   Batch batch;
   for (; !queue_.empty() && batch.size() < max_batch; queue_.pop_front()) {
@@ -35,7 +42,7 @@ void Loader::start_batch() {
   if (batch.empty()) return;
 
   last_start_ = means_.home.now();
-  if (const auto refusal = breaker_.begin(last_start_)) {
+  if (const auto refusal = breaker_.begin(digests_of(batch), last_start_)) {
     const SharedRow error = share_rows(Error(*refusal), 1)[0];
     for (const LoadPtr& load : batch) finish(*load, error);
     return;
@@ -120,7 +127,7 @@ void Loader::conclude(const Batch& batch, const std::vector<SharedRow>& rows) {
     if (!batch[at]->overtaken) remember(*batch[at], rows[at], now);
     finish(*batch[at], rows[at]);
   }
-  breaker_.end(failure_of(rows), now);
+  breaker_.end(digests_of(batch), failure_of(rows), now);
   schedule();
 }
 

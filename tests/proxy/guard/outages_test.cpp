@@ -37,6 +37,30 @@ TEST_F(Outages, TheCircuitOpensAndIsTriedAgainEveryFewSeconds) {
   EXPECT_EQ(settled("k:1"), "one");
 }
 
+TEST_F(Outages, AnIdThatKeepsFailingShutsOutNoOther) {
+  read_through("ttl = '1m'");
+  origin.down = true;
+  for (int round = 0; round < 10; ++round) settled("k:3");
+  EXPECT_EQ(origin.loads.size(), 3);
+  origin.down = false;
+  EXPECT_EQ(settled("k:1"), "one");
+}
+
+TEST_F(Outages, IdsThatKeepFailingTakeNoTrialFromOthers) {
+  read_through("ttl = '1m'");
+  origin.down = true;
+  for (int round = 0; round < 50; ++round) settled(fmt::format("k:{}", 3 + round % 3));
+  origin.down = false;
+  EXPECT_EQ(settled("k:1"), "one");
+}
+
+TEST_F(Outages, FailuresOfSeveralIdsOpenTheCircuitForAll) {
+  read_through("ttl = '1m'");
+  origin.down = true;
+  for (int id = 0; id < 10; ++id) settled(fmt::format("k:{}", id));
+  EXPECT_EQ(origin.loads.size(), 3);
+}
+
 TEST_F(Outages, ARecoveringOriginGetsOneQueryFirst) {
   read_through("ttl = '1m'");
   origin.down = true;
