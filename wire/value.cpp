@@ -64,6 +64,7 @@ bool take_value(std::string_view& input, Value& value, int depth) {
   if (element.kind == Kind::integer || element.kind == Kind::boolean) {
     value = {.kind = element.kind, .integer = element.number};
   }
+  if (element.kind == Kind::verbatim) value.text.erase(0, std::string_view("txt:").size());
   if (!element.is_aggregate()) return true;
   for (int64_t index = 0; index < element.number; ++index) {
     if (!take_value(input, value.items.emplace_back(), depth + 1)) return false;

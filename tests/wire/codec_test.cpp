@@ -38,6 +38,10 @@ TEST(Reply, AnErrorCannotForgeASecondReply) {
   EXPECT_EQ(bytes.view(), "-ERR a  +OK\r\n");
 }
 
+TEST(Value, VerbatimTextReadsAsItDoesInResp2) {
+  EXPECT_EQ(parse_value("=9\r\ntxt:nodes\r\n").value_or(Value()).text, "nodes");
+}
+
 TEST(ReplyFramer, FindsTheEndAsBytesArrive) {
   const std::string reply = "|1\r\n+a\r\n+b\r\n" + sample(Protocol::resp3);
   const std::string input = reply + "+next\r\n";
