@@ -43,6 +43,7 @@ Status publish(Station& station, Arguments args, Reply& out) {
 
 Status monitor(Station& station, Arguments args, Reply& out) {
   const int64_t quorum = TRY(wire::to_integer(args[5], INT64_MIN, INT64_MAX, "ERR Invalid quorum"));
+  TRY(wire::to_integer(args[4], INT64_MIN, INT64_MAX, "ERR Invalid port"));
   const auto port = parse_port(args[4]);
   if (!port) return Error("ERR Invalid port number.");
   const auto address = station.sentinel.locate(args[3], *port, true);

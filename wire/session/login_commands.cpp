@@ -38,7 +38,9 @@ Status auth(Client& client, Arguments args, Reply& out) {
 }
 
 void describe_server(const Client& client, Reply& out) {
-  out.map(7);
+  const char* const mode = client.server().settings().mode;
+  const bool has_role = std::string_view(mode) != "sentinel";
+  out.map(has_role ? 7 : 6);
   // Clients compare the server's name and version to decide what they may send.
   for (const std::string_view word : {"server", "redis", "version"}) out.bulk(word);
   out.bulk(redis_version);
@@ -46,11 +48,13 @@ void describe_server(const Client& client, Reply& out) {
   out.integer(static_cast<int>(out.protocol()));
   out.bulk("id");
   out.integer(client.id());
-  const char* const role = client.server().settings().is_replica ? "replica" : "master";
-  const char* const mode = client.server().settings().mode;
-  for (const std::string_view word : {"mode", mode, "role", role, "modules"}) {
-    out.bulk(word);
+  out.bulk("mode");
+  out.bulk(mode);
+  if (has_role) {
+    out.bulk("role");
+    out.bulk(client.server().settings().is_replica ? "replica" : "master");
   }
+  out.bulk("modules");
   out.array(0);
 }
 

@@ -82,7 +82,7 @@ TEST(SentinelProgram, AnswersAsRedisDoes) {
   for (const char* protocol : {"2", "3"}) {
     Client one = ours.connect();
     Client other = theirs.connect();
-    EXPECT_THAT(one.run({"HELLO", protocol}).str(), HasSubstr("mode, sentinel"));
+    EXPECT_THAT(one.run({"HELLO", protocol}).str(), HasSubstr("mode, sentinel, modules"));
     other.run({"HELLO", protocol});
     for (const Command& command : std::vector<Command>{
              {"ROLE"},
@@ -97,6 +97,8 @@ TEST(SentinelProgram, AnswersAsRedisDoes) {
              {"SENTINEL", "MONITOR", "main", "127.0.0.1", "1", "1"},
              {"SENTINEL", "MONITOR", "other", "127.0.0.1", "1", "0"},
              {"SENTINEL", "MONITOR", "other", "localhost", "1", "1"},
+             {"SENTINEL", "MONITOR", "other", "127.0.0.1", "many", "1"},
+             {"SENTINEL", "MONITOR", "other", "127.0.0.1", "65536", "1"},
              {"SENTINEL", "MONITOR", "other", "127.0.0.1", port_of(replica), "1"},
              {"SENTINEL", "FAILOVER", "other"},
              {"SENTINEL", "RESET", "oth*"},
