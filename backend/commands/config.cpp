@@ -15,6 +15,12 @@
 namespace seawall::backend {
 namespace {
 
+/// A gateway shows no secret of its file, whatever its backend is.
+bool is_hidden(const Config& config, const Directive& directive) {
+  return !config.is_node &&
+         (directive.name == "masterauth" || directive.name.ends_with("key-file-pass"));
+}
+
 Outcome get(Context& ctx, Arguments args, Reply& out) {
   std::map<std::string_view, const Directive*> matches;
   while (args.more()) {
@@ -28,7 +34,7 @@ Outcome get(Context& ctx, Arguments args, Reply& out) {
   out.map(matches.size());
   for (const auto& [name, directive] : matches) {
     out.bulk(name);
-    out.bulk(directive->access.get(ctx.config));
+    out.bulk(is_hidden(ctx.config, *directive) ? "" : directive->access.get(ctx.config));
   }
   return done;
 }

@@ -119,6 +119,12 @@ TEST_P(Secrets, AreShownNowhere) {
   EXPECT_THAT(shown + gateway->process().output(), Not(HasSubstr("hush")));
 }
 
+TEST_P(Secrets, OfTheEmbeddedBackendAreNotShown) {
+  run("[backend.options]\nmasterauth = 'hush'\ntls-key-file-pass = 'hush'");
+  EXPECT_THAT(connect().run({"config", "get", "*"}).str(),
+              testing::AllOf(HasSubstr("masterauth"), Not(HasSubstr("hush"))));
+}
+
 TEST_P(Secrets, UsersThatCannotDoTheirJobAreRefused) {
   const auto verdict = [&](const std::string& users, const std::string& settings = "") {
     folder.write("users.acl", users);
