@@ -1,7 +1,5 @@
 #include <gtest/gtest.h>
 
-#include <numeric>
-
 #include "tests/backend/cluster/simulated_cluster.h"
 
 namespace seawall::backend::cluster {
@@ -176,42 +174,6 @@ TEST_P(SimulatedFailover, ASpareReplicaMovesToAPrimaryThatHasLostAllOfItsOwn) {
     replicas.insert(std::count_if(all.begin(), all.end(), std::mem_fn(&Node::is_working)));
   }
   EXPECT_EQ(replicas, (std::multiset<size_t>{1, 1, 2}));
-}
-
-// Prints the figures of docs/cluster.md. It takes too long for every run.
-TEST(SimulatedClusterAtScale, DISABLED_AHundredNodesConverge) {
-  constexpr Time usual_timeout = 15'000;
-  SimulatedCluster cluster(1, 50, 1, usual_timeout);
-  const auto time_of = [&](const std::function<bool()>& step) {
-    const Time start = cluster.network.now();
-    EXPECT_TRUE(step());
-    return cluster.network.now() - start;
-  };
-  const auto agree = [&] { return cluster.run_until([&] { return cluster.agrees(); }, 60'000); };
-  fmt::print("formed in {} ms\n", time_of([&] { return cluster.form(); }));
-  cluster.run_for(usual_timeout);
-  cluster.messages = *(cluster.bytes = 0);
-  cluster.run_for(2 * usual_timeout);
-  const double node_seconds = 100 * 2 * usual_timeout / 1000.0;
-  fmt::print("a node sends {:.1f} messages and {:.0f} bytes a second\n",
-             cluster.messages / node_seconds, *cluster.bytes / node_seconds);
-  cluster.bytes.reset();
-  cluster.crash(0);
-  fmt::print("failed over and agreed in {} ms\n", time_of([&] {
-               return cluster.run_until([&] { return cluster.takes_writes(50); }, 60'000) &&
-                      agree();
-             }));
-  cluster.restart(0);
-  fmt::print("took the old primary back in {} ms\n", time_of(agree));
-  std::vector<size_t> side(20);
-  std::iota(side.begin(), side.end(), 1);
-  cluster.network.partition(side);
-  fmt::print("replaced 20 primaries that were cut off in {} ms\n", time_of([&] {
-               return cluster.run_until([&] { return cluster.winners.size() == 21; }, 120'000);
-             }));
-  cluster.network.heal();
-  fmt::print("agreed after the partition in {} ms\n", time_of(agree));
-  EXPECT_EQ(cluster.violation, "");
 }
 
 }  // namespace
