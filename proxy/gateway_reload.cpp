@@ -3,6 +3,7 @@
 #include "proxy/config/fixed_settings.h"
 #include "proxy/credentials.h"
 #include "proxy/gateway.h"
+#include "proxy/origin/sql_origin.h"
 #include "proxy/pause.h"
 #include "wire/log_format.h"
 #include "wire/text.h"
@@ -67,7 +68,9 @@ Result<std::vector<std::string>> Gateway::reload_now() {
 
   for (const auto& [name, origin] : previous->origins) {
     const auto kept = next->origins.find(name);
-    if (kept == next->origins.end() || kept->second != origin) retired_origins_.push_back(origin);
+    if (kept != next->origins.end() && kept->second == origin) continue;
+    close_idle_connections(*origin);
+    retired_origins_.push_back(origin);
   }
   if (!std::exchange(will_free_retired_, true)) worker_.post([this] { free_retired(); });
   log::info("Reloaded {} (rules: {}; started: {}, ended: {})", started_.file.string(),

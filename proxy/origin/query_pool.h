@@ -33,6 +33,8 @@ class QueryPool {
     workers_.submit({std::move(run), finish});
   }
 
+  void when_idle(std::function<void(size_t worker)> rest) { workers_.when_idle(std::move(rest)); }
+
   std::string named(std::string_view message) const { return origin_message(name_, message); }
   OriginLoad load_so_far() const;
 

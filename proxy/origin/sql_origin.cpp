@@ -45,6 +45,10 @@ class SqlOrigin final : public Origin {
 
   OriginLoad load_so_far() const override { return pool_.load_so_far(); }
 
+  void close_idle_connections() {
+    pool_.when_idle([this](size_t worker) { sessions_[worker].disconnect(); });
+  }
+
  private:
   void fetch(std::string rows, std::optional<RowShape> shape, std::vector<std::string> ids,
              Done<std::vector<Row>> done) {
@@ -76,6 +80,10 @@ class SqlOrigin final : public Origin {
 
 std::unique_ptr<Origin> make_sql_origin(const OriginOptions& options, const SqlConnector& connect) {
   return std::make_unique<SqlOrigin>(options, connect);
+}
+
+void close_idle_connections(Origin& origin) {
+  if (auto* const database = dynamic_cast<SqlOrigin*>(&origin)) database->close_idle_connections();
 }
 
 }  // namespace seawall::proxy

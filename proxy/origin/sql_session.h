@@ -21,6 +21,7 @@ class SqlSession {
   Result<size_t> query_ids(const std::string& query, const Origin::IdSink& sink,
                            Deadline& deadline);
   Result<RowsInfo> inspect(const std::string& rows, const Deadline& deadline);
+  void disconnect() { connection_.reset(); }
 
  private:
   Status connect(const Deadline& deadline);

@@ -39,18 +39,31 @@ void Workers::submit(Job job) {
   if (!refuser_has_alarm_) refusal_due_.notify_one();
 }
 
+void Workers::when_idle(std::function<void(size_t worker)> rest) {
+  const std::lock_guard lock(mutex_);
+  rest_ = std::move(rest);
+  job_came_.notify_all();
+}
+
 void Workers::work(size_t worker) {
   std::unique_lock lock(mutex_);
-  while (true) {
+  for (bool rested = false;;) {
     ++idle_;
-    job_came_.wait(lock, [&] { return closing_.stop_requested() || !queue_.empty(); });
+    job_came_.wait(
+        lock, [&] { return closing_.stop_requested() || !queue_.empty() || (rest_ && !rested); });
     --idle_;
     if (closing_.stop_requested()) return;
-    Job job = std::move(queue_.front().job);
-    queue_.pop_front();
-    lock.unlock();
-    job.run(worker, closing_.get_token());
-    job = {};  // What it captured may call us as it is destroyed.
+    rested = queue_.empty();
+    if (rested) {
+      lock.unlock();
+      rest_(worker);
+    } else {
+      const Job job = std::move(queue_.front().job);
+      queue_.pop_front();
+      // Also while the job is destroyed, since what it captured may call us.
+      lock.unlock();
+      job.run(worker, closing_.get_token());
+    }
     lock.lock();
   }
 }

@@ -28,6 +28,8 @@ class Workers {
   ~Workers();
 
   void submit(Job job);
+  /// From now on, a worker calls `rest` whenever it has nothing to do. Call this once at most.
+  void when_idle(std::function<void(size_t worker)> rest);
 
  private:
   struct Waiting {
@@ -45,6 +47,7 @@ class Workers {
   std::condition_variable refusal_due_;
   std::deque<Waiting> queue_;
   std::deque<std::pair<Job, Error>> refused_;
+  std::function<void(size_t worker)> rest_;
   size_t idle_ = 0;
   bool refuser_has_alarm_ = false;
   std::vector<std::jthread> workers_;

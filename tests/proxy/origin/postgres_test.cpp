@@ -1,5 +1,6 @@
 #include "tests/support/postgres.h"
 
+#include "proxy/origin/sql_origin.h"
 #include "tests/proxy/origin/probe.h"
 
 namespace seawall::proxy {
@@ -50,6 +51,20 @@ TEST_F(PostgresTest, NoticesThatTheIdColumnWasAltered) {
   EXPECT_EQ(origin.load("TABLE t", {"007"}), Strings{"absent"});
   postgres.run("ALTER TABLE t ALTER id TYPE int USING id::int");
   EXPECT_EQ(origin.load("TABLE t", {"007"}), Strings{"~seven"});
+}
+
+TEST_F(PostgresTest, AReplacedOriginStillAnswersAndKeepsNoConnection) {
+  const auto others = [&] {
+    return std::stoi(
+        postgres.run("SELECT count(*) FROM pg_stat_activity "
+                     "WHERE backend_type = 'client backend' AND application_name <> 'psql'"));
+  };
+  ASSERT_EQ(origin.load(one, {"1"}), Strings{"one"});
+  ASSERT_EQ(others(), 1);
+  close_idle_connections(origin.origin());
+  EXPECT_TRUE(test::wait_until([&] { return others() == 0; }));
+  EXPECT_EQ(origin.load(one, {"1"}), Strings{"one"});
+  EXPECT_TRUE(test::wait_until([&] { return others() == 0; }));
 }
 
 TEST_F(PostgresTest, JsonKeepsTypes) {
