@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "proxy/guarded_service.h"
+#include "proxy/lingering.h"
 #include "wire/session/client.h"
 
 namespace seawall::proxy {
@@ -27,14 +28,15 @@ Clients ordinary_clients(wire::Server& server) {
 
 /// Those of `clients` for which `keep`, called on their own loops, is true. A loop that has not
 /// answered by the `deadline` keeps none.
-Clients visit(wire::Server& server, const Clients& clients, Time deadline, bool (*keep)(Client&)) {
+Clients visit(wire::Server& server, const Clients& clients, Time deadline,
+              const std::function<bool(Client&)>& keep) {
   std::vector<Clients> by_loop(server.threads());
   for (const auto& client : clients) by_loop[client->loop().index()].push_back(client);
   std::vector<std::future<Clients>> answers;
   for (size_t index = 0; index < by_loop.size(); ++index) {
     const auto task = std::make_shared<std::packaged_task<Clients()>>(
         [own = std::move(by_loop[index]), keep]() mutable {
-          std::erase_if(own, [keep](const auto& one) { return one->closed() || !keep(*one); });
+          std::erase_if(own, [&keep](const auto& one) { return one->closed() || !keep(*one); });
           return std::move(own);
         });
     answers.push_back(task->get_future());
@@ -55,17 +57,16 @@ bool awaits_more_input(Client& client) {
          (activity.input_bytes > 0 && !activity.blocked);
 }
 
-bool end_input(Client& client) {
+void end_input(Client& client) {
   ::shutdown(client.descriptor(), SHUT_RD);
   if (Caller* caller = GuardedService::caller_of(client)) {
     caller->end_waits([](int /*db*/, std::string_view /*key*/) { return true; });
   }
-  return true;
 }
 
-bool give_up_reads(Client& client) {
+void give_up_reads(Client& client) {
   if (Caller* caller = GuardedService::caller_of(client)) caller->time_out_all();
-  return end_input(client);
+  end_input(client);
 }
 
 size_t still_open(wire::Server& server) {
@@ -76,9 +77,18 @@ size_t still_open(wire::Server& server) {
   return std::max(server.connected(), links) - links;
 }
 
-void close_by(wire::Server& server, Time deadline, bool (*urge)(Client&)) {
-  while (still_open(server) > 0 && wire::Clock::now() < deadline) {
-    visit(server, ordinary_clients(server), deadline, urge);
+/// Gives the number of clients that do not have all their replies by the `deadline`.
+size_t close_by(wire::Server& server, const std::shared_ptr<Lingering>& lingering, Time deadline,
+                void (*urge)(Client&)) {
+  while (true) {
+    const size_t open = still_open(server);
+    const size_t left = open + lingering->release_delivered();
+    if (left == 0 || wire::Clock::now() >= deadline) return left;
+    visit(server, ordinary_clients(server), deadline, [lingering, urge](Client& client) {
+      lingering->hold(client);
+      urge(client);
+      return true;
+    });
     std::this_thread::sleep_for(between_looks);
   }
 }
@@ -92,9 +102,9 @@ size_t drain_clients(wire::Server& server, Duration limit) {
     std::this_thread::sleep_for(between_looks);
     busy = visit(server, busy, half_time, awaits_more_input);
   }
-  close_by(server, deadline - last_moment, end_input);
-  close_by(server, deadline, give_up_reads);
-  return still_open(server);
+  const auto lingering = std::make_shared<Lingering>();
+  close_by(server, lingering, deadline - last_moment, end_input);
+  return close_by(server, lingering, deadline, give_up_reads);
 }
 
 }  // namespace seawall::proxy

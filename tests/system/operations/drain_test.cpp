@@ -1,3 +1,5 @@
+#include <thread>
+
 #include "tests/system/operations/operations_fixture.h"
 
 namespace seawall::test {
@@ -43,6 +45,21 @@ TEST_P(Drain, AnswersAllOfAPipelineThatItHasReceived) {
   EXPECT_EQ(client.read(), 1);
   begin();
   for (int count = 2; count <= 1500; ++count) ASSERT_EQ(client.read(), count);
+  EXPECT_EQ(gateway->process().wait(), 0);
+}
+
+TEST_P(Drain, ASlowReaderThatGoesOnSendingLosesNoReply) {
+  run("", "drain_timeout = '10m'");
+  Client client = connect();
+  const std::string large(1 << 20, 'x');
+  client.run({"set", "large", large});
+  client.send_bytes(loadtest::encode({"get", "large"}) + loadtest::encode({"incr", "n"}));
+  begin();
+  // Time to hand the replies to the kernel and close. The outcome is the same if it has not.
+  std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  client.send({"ping"});
+  EXPECT_TRUE(client.read() == large);
+  EXPECT_EQ(client.read(), 1);
   EXPECT_EQ(gateway->process().wait(), 0);
 }
 
