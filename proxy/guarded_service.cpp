@@ -208,7 +208,10 @@ Progress GuardedService::run_seawall(Client& client, const Request& request) {
 }
 
 void GuardedService::closed(Client& client) {
-  if (const auto& caller = client.state<Session>().caller) caller->close();
+  Session& session = client.state<Session>();
+  if (session.caller) session.caller->close();
+  // Or clients that give up and try again would run up a debt without end.
+  if (std::exchange(session.turn, std::nullopt)) session.allowance->refund();
   upstream_.closed(client);
 }
 

@@ -11,6 +11,12 @@ Time Allowance::book(Time now) {
   return turn;
 }
 
+void Allowance::refund() {
+  Time before = paid_at_;
+  while (!paid_at_.compare_exchange_weak(before, before - cost_)) {
+  }
+}
+
 std::shared_ptr<RateLimiter> RateLimiter::of(const RateLimits& limits) {
   const bool any = limits.usual > 0 || std::any_of(limits.by_user.begin(), limits.by_user.end(),
                                                    [](const auto& own) { return own.second > 0; });

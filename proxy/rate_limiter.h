@@ -17,6 +17,8 @@ class Allowance {
 
   /// Books one request, and says when it may run.
   Time book(Time now);
+  /// Takes back a booking whose request will never run.
+  void refund();
   uint64_t delayed() const { return delayed_; }
 
  private:

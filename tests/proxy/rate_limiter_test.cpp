@@ -17,6 +17,16 @@ TEST(RateLimiter, AUserMaySaveUpOneSecondAndIsThenPaced) {
   EXPECT_EQ(allowance.delayed(), 4);
 }
 
+TEST(RateLimiter, ARequestThatIsGivenUpCostsNothing) {
+  Allowance allowance(1);
+  const Time now(1h);
+  allowance.book(now);
+  for (int retry = 0; retry < 100; ++retry) {
+    ASSERT_EQ(allowance.book(now), now + 1s);
+    allowance.refund();
+  }
+}
+
 TEST(RateLimiter, EachUserHasItsOwnAllowanceOrNone) {
   EXPECT_EQ(RateLimiter::of({.by_user = {{"app", 0}}}), nullptr);
   RateLimiter limiter({.usual = 5, .by_user = {{"ops", 0}}});
