@@ -3,9 +3,9 @@
 #include <event2/buffer.h>
 #include <event2/event.h>
 #include <event2/http.h>
-#include <event2/keyvalq_struct.h>
 #include <event2/thread.h>
 
+#include <cstdlib>
 #include <cstring>
 
 #include "proxy/admin/assets.h"
@@ -14,6 +14,7 @@
 #include "proxy/admin/visitors.h"
 #include "proxy/config/explain.h"
 #include "wire/numbers.h"
+#include "wire/text.h"
 
 namespace seawall::proxy {
 namespace {
@@ -41,16 +42,25 @@ event_base* new_event_base() {
 
 std::string_view or_empty(const char* text) { return text ? text : ""; }
 
+/// libevent's own parser of queries would end a value at a zero byte, which a key may hold.
+std::optional<std::string> field_in(std::string_view query, std::string_view name_and_sign) {
+  for (const std::string_view field : wire::split(query, "&")) {
+    if (!field.starts_with(name_and_sign)) continue;
+    size_t size = 0;
+    const std::string escaped(field.substr(name_and_sign.size()));
+    const std::unique_ptr<char, void (*)(void*)> value(evhttp_uridecode(escaped.c_str(), 1, &size),
+                                                       std::free);
+    return std::string(value.get(), size);
+  }
+  return std::nullopt;
+}
+
 /// Reads "db=N&key=KEY".
-std::optional<std::pair<int, std::string>> key_in(const char* query) {
-  evkeyvalq fields{};
-  if (!query || evhttp_parse_query_str(query, &fields) != 0) return std::nullopt;
-  const std::unique_ptr<evkeyvalq, void (*)(evkeyvalq*)> cleared(&fields, evhttp_clear_headers);
-  const char* key = evhttp_find_header(&fields, "key");
-  const char* db = evhttp_find_header(&fields, "db");
-  const int64_t number = db ? wire::parse_integer(db).value_or(-1) : 0;
-  if (!key || number < 0 || number > INT32_MAX) return std::nullopt;
-  return std::pair(static_cast<int>(number), key);
+std::optional<std::pair<int, std::string>> key_in(std::string_view query) {
+  const auto key = field_in(query, "key=");
+  const int64_t db = wire::parse_integer(field_in(query, "db=").value_or("0")).value_or(-1);
+  if (!key || db < 0 || db > INT32_MAX) return std::nullopt;
+  return std::pair(static_cast<int>(db), *key);
 }
 
 }  // namespace
@@ -130,7 +140,7 @@ AdminServer::Response AdminServer::respond(evhttp_request* request) const {
   if (path == "/api/status") return {HTTP_OK, status_json(console_), "application/json"};
   if (path == "/api/hotkeys") return {HTTP_OK, hot_keys_json(console_.guard()), "application/json"};
   if (path == "/api/explain") {
-    const auto asked = key_in(evhttp_uri_get_query(uri));
+    const auto asked = key_in(or_empty(evhttp_uri_get_query(uri)));
     if (!asked) return {HTTP_BADREQUEST, "ask as in /api/explain?key=product:7&db=0\n"};
     return {HTTP_OK, explain(setup->config, asked->first, asked->second)};
   }

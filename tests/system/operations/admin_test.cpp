@@ -57,6 +57,7 @@ TEST_P(Admin, OnlyReadsAndRefusesAForeignHost) {
   EXPECT_EQ(http("/", "", "HEAD").body, "");
   EXPECT_THAT(http("/").headers, HasSubstr("Content-Security-Policy: default-src 'none'"));
   EXPECT_EQ(http("/api/explain?db=x&key=k").status, 400);
+  EXPECT_THAT(http("/api/explain?key=a%00b+%26c").body, HasSubstr(R"(b &c")"));
 }
 
 TEST_P(Admin, WhatShowsKeysNeedsThePasswordOfAUserWhoMaySeeThem) {
