@@ -84,7 +84,8 @@ void Credentials::apply(wire::Server& server, const Config& config, const Config
   if (dialing_) server.dialing_tls->adopt(*dialing_);
   if (!config.aclfile.empty() || !previous.aclfile.empty()) {
     replace_users(server);
-  } else if (config.password != previous.password) {
+  } else if (!config.password.empty() || !previous.password.empty()) {
+    // Also if it is the same, since a command may have changed it or taken it away.
     server.users().require_password(config.password);
   }
   if (!config.aclfile.empty() && users_->default_user()->is_open()) {

@@ -89,6 +89,16 @@ TEST_P(Reload, ABadFileIsReportedAndTheOldOneStaysInForce) {
   EXPECT_EQ(metric("last_reload_refused"), 1);
 }
 
+TEST_P(Reload, PutsThePasswordOfTheFileBackInForce) {
+  run("", "password = 'sesame'");
+  Client client = connect();
+  client.pipeline({{"auth", "sesame"}, {"acl", "setuser", "default", "nopass"}});
+  ASSERT_EQ(connect().run({"ping"}), "PONG");
+  ASSERT_EQ(client.run({"seawall", "reload"}), "OK");
+  EXPECT_THAT(connect().run({"ping"}).str(), StartsWith("-NOAUTH"));
+  EXPECT_EQ(client.run({"ping"}), "PONG");
+}
+
 TEST_P(Reload, AChangeThatNeedsARestartSaysSoAndTheRestTakesEffect) {
   run("");
   const std::string first = std::exchange(listen, "'unix:elsewhere.sock'");
