@@ -3,6 +3,7 @@ project(seawall VERSION 0.1.0 LANGUAGES C CXX)
 
 option(BUILD_TESTING "Build the tests, which need GoogleTest, RapidCheck and Google Benchmark" ON)
 set(SEAWALL_SANITIZE "" CACHE STRING "Sanitizers to build with: thread, or address,undefined")
+option(SEAWALL_FUZZ "Link the targets in tests/fuzz with libFuzzer, which needs clang" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -42,6 +43,13 @@ endfunction()
 foreach(folder wire filters backend proxy loadtest packaging)
   add_subdirectory(${folder})
 endforeach()
+if(SEAWALL_FUZZ)
+  # libFuzzer steers by the coverage of the code that its targets reach.
+  target_compile_options(wire PRIVATE -fsanitize=fuzzer-no-link)
+  target_compile_options(backend PRIVATE -fsanitize=fuzzer-no-link)
+  set_source_files_properties(proxy/origin/feed/binlog_rows.cpp proxy/origin/feed/pgoutput.cpp
+                              DIRECTORY proxy PROPERTIES COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
+endif()
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)

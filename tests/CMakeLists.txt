@@ -4,6 +4,9 @@ include(GoogleTest)
 
 # Tests spend their time in the product's code, so optimising them would only slow the build.
 add_compile_options(-O0)
+if(SEAWALL_SANITIZE)
+  add_compile_definitions(SEAWALL_SANITIZED)
+endif()
 
 # Makes the calling folder the test program NAME_tests, linked with the libraries that follow.
 function(seawall_tests name)
@@ -16,7 +19,7 @@ function(seawall_tests name)
                        PROPERTIES TIMEOUT 180 ENVIRONMENT RC_PARAMS=seed=1)
 endfunction()
 
-foreach(folder support wire filters backend proxy loadtest system benchmarks)
+foreach(folder support wire filters backend proxy loadtest system fuzz benchmarks)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()

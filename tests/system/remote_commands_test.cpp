@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "tests/support/sanitizer.h"
 #include "tests/system/remote_fixture.h"
 
 namespace seawall::test {
@@ -249,6 +250,7 @@ TEST_P(Remote, ClientsLearnNeitherTheLoginNorTheNodes) {
 }
 
 TEST_P(Remote, AClientThatNeverReadsCostsBoundedMemory) {
+  if (sanitized) GTEST_SKIP() << "a sanitizer's allocator holds on to freed memory";
   Client client = connect();
   client.pipeline({{"set", "b", std::string(1 << 20, 'x')}, {"set", "a", "small"}});
   const size_t before = gateway->process().resident_bytes();
