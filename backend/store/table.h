@@ -76,9 +76,11 @@ class alignas(64) Table {
   uint32_t skip_to_deadlines(uint32_t position) const;
 
  private:
+  /// `start` is a guess and may be null, so it is counted from as a number.
   static void prefetch_lines(const void* start, int lines) {
+    const auto address = reinterpret_cast<uintptr_t>(start);
     for (int line = 0; line < lines; ++line)
-      __builtin_prefetch(static_cast<const char*>(start) + 64 * line);
+      __builtin_prefetch(reinterpret_cast<const void*>(address + 64 * line));
   }
   size_t zone_of(uint64_t hash) const { return hash >> 1 >> (63 - zone_bits_); }
   uint64_t zone_width() const { return BucketTable::positions >> zone_bits_; }
