@@ -12,6 +12,7 @@
 #include "loadtest/bench/threads.h"
 #include "loadtest/drill/drill.h"
 #include "loadtest/drill/scenarios.h"
+#include "loadtest/soak/soak.h"
 #include "wire/version.h"
 
 namespace {
@@ -106,6 +107,11 @@ int main(int argc, char** argv) {
       ->needs(failover_flag);
   ReplayOptions replay_options;
   const CLI::App* replay = add_replay(app, replay_options, options);
+  double minutes = 20;
+  CLI::App* soak = app.add_subcommand("soak", "Keep a mixed load on a cluster while things fail");
+  soak->add_option("--minutes", minutes, "How long")
+      ->capture_default_str()
+      ->check(CLI::Range(1.0, 10'000.0));
   uint16_t port = 0;
   app.add_subcommand("floor", "Serve canned replies, as the bench's floor")
       ->add_option("port", port, "A port on 127.0.0.1")
@@ -127,6 +133,8 @@ int main(int argc, char** argv) {
       return run_bench(options) ? 0 : 1;
     } else if (replay->parsed()) {
       run_replay(replay_options, options);
+    } else if (soak->parsed()) {
+      return run_soak(minutes) ? 0 : 1;
     } else if (drill->parsed()) {
       run_drill(drill_options);
     } else {

@@ -1,4 +1,4 @@
-#include "tests/support/postgres.h"
+#include "loadtest/harness/postgres.h"
 
 #include <pwd.h>
 #include <unistd.h>
@@ -6,11 +6,10 @@
 #include <sstream>
 
 #include "loadtest/harness/failure.h"
+#include "loadtest/harness/wait.h"
 
-namespace seawall::test {
+namespace seawall::loadtest {
 namespace {
-
-using loadtest::failure;
 
 /// Debian keeps the server's programs off PATH, in a folder for each version.
 std::string program(const std::string& name) {
@@ -20,7 +19,7 @@ std::string program(const std::string& name) {
   throw failure("the package postgresql is not installed");
 }
 
-std::string output_of(const loadtest::Finished& finished) {
+std::string output_of(const Finished& finished) {
   if (finished.exit_code != 0) throw failure("PostgreSQL: {}", finished.output);
   return finished.output.substr(0, finished.output.find_last_not_of('\n') + 1);
 }
@@ -35,7 +34,7 @@ Postgres::Postgres() {
     if (!account) throw failure("there is no user postgres");
     user_ = account->pw_uid;
     for (const char* path : {folder_.path().c_str(), password_file.c_str()}) {
-      if (chown(path, *user_, -1) != 0) throw loadtest::system_failure("cannot hand over a folder");
+      if (chown(path, *user_, -1) != 0) throw system_failure("cannot hand over a folder");
     }
   }
   output_of(run_to_end(
@@ -52,7 +51,7 @@ std::string Postgres::url() const {
   return fmt::format("postgresql://app:{}@127.0.0.1:{}/postgres", password, port_);
 }
 
-loadtest::Finished Postgres::psql(const std::string& sql) const {
+Finished Postgres::psql(const std::string& sql) const {
   return run_to_end({.command = {program("psql"), "--no-psqlrc", "--quiet", "--no-align",
                                  "--tuples-only", "--command", sql, url()},
                      .environment = {"PGCLIENTENCODING=UTF8"}});
@@ -61,7 +60,7 @@ loadtest::Finished Postgres::psql(const std::string& sql) const {
 std::string Postgres::run(const std::string& sql) const { return output_of(psql(sql)); }
 
 void Postgres::start() {
-  process_.emplace(loadtest::Launch{
+  process_.emplace(Launch{
       .command = {program("postgres"), "-D", "data", "-p", std::to_string(port_),
                   "--listen_addresses=127.0.0.1", "--unix_socket_directories=", "--fsync=off",
                   "--shared_buffers=16MB", "--wal_level=logical"},
@@ -84,7 +83,7 @@ void Postgres::use_tls(const Authority::Identity& own) {
     const std::filesystem::path copy = folder_ / "data" / name;
     std::filesystem::copy_file(from, copy);
     if (user_ && chown(copy.c_str(), *user_, -1) != 0)
-      throw loadtest::system_failure("cannot hand over a file");
+      throw system_failure("cannot hand over a file");
   }
   run("ALTER SYSTEM SET ssl = on");
   stop();
@@ -99,4 +98,4 @@ void Postgres::signal(int number) {
   for (pid_t child = 0; children >> child;) kill(child, number);
 }
 
-}  // namespace seawall::test
+}  // namespace seawall::loadtest
