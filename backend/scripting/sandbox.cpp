@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backend/scripting/interpreter.h"
+#include "backend/scripting/string_functions.h"
 
 extern "C" {
 #include <lua-bitop.h>
@@ -70,23 +71,6 @@ void look_at_copy(lua_State* lua) {
     lua_insert(lua, -2);
   }
   lua_replace(lua, 1);
-}
-
-/// Lua's matcher recurses on the C stack once for each of these characters.
-void check_pattern(lua_State* lua) {
-  constexpr ptrdiff_t most = 5000;
-  const std::string_view pattern = text_at(lua, 2);
-  if (std::ssize(pattern) <= most) return;
-  const auto recurses = [](char letter) {
-    return std::string_view("?*+-()").find(letter) != std::string_view::npos;
-  };
-  if (std::count_if(pattern.begin(), pattern.end(), recurses) > most) {
-    luaL_error(lua, "pattern too complex");
-  }
-}
-
-void check_pattern_unless_plain(lua_State* lua) {
-  if (!lua_toboolean(lua, 4)) check_pattern(lua);
 }
 
 /// Lua would move every element from a negative position up, billions of them.
@@ -165,8 +149,7 @@ void open_base(lua_State* lua) {
 
 void open_string(lua_State* lua) {
   push_opened(lua, luaopen_string);
-  guard(lua, "find", check_pattern_unless_plain);
-  for (const char* name : {"match", "gmatch", "gfind", "gsub"}) guard(lua, name, check_pattern);
+  replace_string_functions(lua);
   publish(lua, "string");
 
   lua_pushliteral(lua, "");

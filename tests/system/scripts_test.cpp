@@ -98,6 +98,43 @@ TEST(Scripts, HaveRedissLibraries) {
   });
 }
 
+TEST(Scripts, MatchPatternsAsRedisDoes) {
+  // Each run tries 300 random patterns, many of them malformed, in every function that takes one.
+  const std::string source = R"lua(
+    local seed = tonumber(ARGV[1])
+    local function pick(count) seed = seed * 16807 % 2147483647 return seed % count + 1 end
+    local function some(parts, most)
+      local text = ''
+      for i = 2, pick(most) do text = text .. parts[pick(#parts)] end
+      return text
+    end
+    local items = {'a', 'b', 'a', '.', '.', '*', '+', '-', '?', '(', ')', '(a*)', '(.-)', '()', '^',
+      '$', '%', '%a', '%D', '%s', '%z', '%p', '%.', '%1', '%2', '%b()', '%baa', '%b', '%f[a]', '%f[%A]',
+      '%f', '[', ']', '[ab]', '[^a]', '[a-c]', '[]]', '[^]a]', '[%d-]', '[a-]', '[%]]', '\0', '\200'}
+    local letters = {'a', 'a', 'b', 'c', '1', ' ', '(', ')', '.', '-', ']', '^', '\0', '\200'}
+    local function all(text, pattern)
+      local found = {}
+      for first, second in text:gmatch(pattern) do found[#found + 1] = {first, second} end
+      return found
+    end
+    local results = {}
+    for round = 1, 300 do
+      local text, pattern, from = some(letters, 12), some(items, 6), pick(20) - 10
+      results[round] = {
+        {pcall(string.find, text, pattern, from)}, {pcall(string.find, text, pattern, from, true)},
+        {pcall(string.match, text, pattern)}, (pcall(all, text, pattern)) and all(text, pattern),
+        {pcall(string.gsub, text, pattern, some({'x', '%0', '%1', '%2', '%%', '%'}, 4), pick(9) - 2)},
+        {pcall(string.gsub, text, pattern, {a = 'A', b = false, c = {}, [1] = 7})},
+        {pcall(string.gsub, text, pattern, function(first, second) return second end)},
+        text:rep(from)}
+    end
+    return results)lua";
+  std::vector<Command> commands;
+  for (int seed = 1; seed <= 20; ++seed)
+    commands.push_back({"EVAL", source, "0", std::to_string(seed)});
+  expect_same_as_redis(commands);
+}
+
 TEST(Functions, AreManagedAsInRedis) {
   const std::string library =
       "#!lua name=lib\nlocal calls = 0 redis.register_function{function_name='Count', "
