@@ -103,6 +103,26 @@ TEST(Glob, ManyStarsDoNotBacktrackWithoutEnd) {
   EXPECT_FALSE(glob_matches(pattern + "b", std::string(100'000, 'a')));
 }
 
+RC_GTEST_PROP(Glob, AgreesWithFnmatchWhereItMustSeek, ()) {
+  const auto run = [](const std::string& element, size_t count) {
+    std::string all;
+    while (count-- > 0) all += element;
+    return all;
+  };
+  const auto part = [&] {
+    return run(*rc::gen::element<std::string>("a", "?", "[ab]", "\\a"),
+               *rc::gen::inRange(60, 140)) +
+           *rc::gen::element<std::string>("b", "c", "[bc]a");
+  };
+  const auto stretch = [&] {
+    return run("a", *rc::gen::inRange(400, 600)) +
+           *rc::gen::element<std::string>("b", "c", "ba", "");
+  };
+  const std::string pattern = "*" + part() + "*" + part() + *rc::gen::element<std::string>("", "*");
+  const std::string text = stretch() + stretch() + stretch();
+  RC_ASSERT(glob_matches(pattern, text) == (fnmatch(pattern.c_str(), text.c_str(), 0) == 0));
+}
+
 TEST(Numbers, OnlyTheCanonicalSpellingIsAnInteger) {
   EXPECT_EQ(parse_integer("-9223372036854775808"), INT64_MIN);
   EXPECT_EQ(parse_integer("0"), 0);
