@@ -152,9 +152,13 @@ Result<std::unique_ptr<AdminServer>> AdminServer::start(const Address& address,
                                                         const Console& console,
                                                         const wire::Users& users) {
   auto server = std::make_unique<AdminServer>(console, users, address.is_local());
-  if (evhttp_bind_socket(server->http_.get(), address.host.c_str(), address.port) != 0) {
+  evhttp_bound_socket* const bound =
+      evhttp_bind_socket_with_handle(server->http_.get(), address.host.c_str(), address.port);
+  if (!bound) {
     return fail("cannot listen on {} for admin: {}", address.text(), std::strerror(errno));
   }
+  server->callers_.emplace(server->events_.get(), server->http_.get(),
+                           evhttp_bound_socket_get_listener(bound));
   server->thread_ = std::thread(event_base_dispatch, server->events_.get());
   return server;
 }

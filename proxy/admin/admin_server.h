@@ -1,12 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <thread>
 
+#include "proxy/admin/callers.h"
 #include "proxy/console.h"
 
-struct event_base;
-struct evhttp;
 struct evhttp_request;
 
 namespace seawall::wire {
@@ -33,6 +33,7 @@ class AdminServer {
   const bool on_loopback_;
   std::unique_ptr<event_base, void (*)(event_base*)> events_;
   std::unique_ptr<evhttp, void (*)(evhttp*)> http_;
+  std::optional<Callers> callers_;
   std::thread thread_;
 };
 
