@@ -11,5 +11,6 @@ set_source_files_properties(version.cpp PROPERTIES
 if(NOT SEAWALL_SANITIZE)
   pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
   target_link_libraries(wire PUBLIC PkgConfig::jemalloc)
-  set_source_files_properties(process.cpp PROPERTIES COMPILE_DEFINITIONS SEAWALL_JEMALLOC)
+  set_source_files_properties(headroom.cpp process.cpp PROPERTIES
+                              COMPILE_DEFINITIONS SEAWALL_JEMALLOC)
 endif()

@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <new>
 
+#include "wire/headroom.h"
+
 namespace seawall::wire {
 
 Buffer::~Buffer() { std::free(data_); }
@@ -22,6 +24,9 @@ void Buffer::drop_front(size_t bytes) {
 
 void Buffer::set_capacity(size_t capacity) {
   capacity = std::max({capacity, size_, size_t{1}});
+  constexpr size_t large = size_t{8} << 20;
+  if (capacity > std::max(capacity_, large) && !has_headroom(capacity, Claim::buffer))
+    throw std::bad_alloc();
   void* block = std::realloc(data_, capacity);
   if (block == nullptr) throw std::bad_alloc();
   data_ = static_cast<char*>(block);

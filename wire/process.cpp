@@ -14,9 +14,6 @@
 
 #ifdef SEAWALL_JEMALLOC
 #include <jemalloc/jemalloc.h>
-
-// Without the background thread, an idle server would never give freed pages back.
-const char* malloc_conf = "background_thread:true,dirty_decay_ms:2000,muzzy_decay_ms:0";
 #endif
 
 namespace seawall::wire {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "backend/commands/collections.h"
+#include "backend/engine/room.h"
 #include "backend/types/bits.h"
 
 namespace seawall::backend {
@@ -24,6 +25,7 @@ struct Padded {
 
   static Result<Padded> of(Context& ctx, std::string_view key, size_t size) {
     Entry* entry = TRY(ctx.edit_string(key));
+    TRY(check_room_for_string(ctx, entry, std::max(size, entry ? entry->string().size() : 0)));
     if (entry != nullptr && entry->string().size() >= size) return Padded{entry->bytes(), false};
     return Padded{ctx.resize_string(key, entry, size), true};
   }

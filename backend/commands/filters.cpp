@@ -5,6 +5,7 @@
 #include "backend/commands/context.h"
 #include "backend/commands/families.h"
 #include "backend/engine/eviction.h"
+#include "backend/engine/room.h"
 #include "backend/types/filter.h"
 
 namespace seawall::backend {
@@ -37,6 +38,7 @@ Result<Filter*> create(Context& ctx, std::string_view key, const Settings& setti
   if (!ctx.replaying && ctx.config.maxmemory > 0 && bytes > ctx.config.maxmemory) {
     return Error(out_of_memory_error);
   }
+  TRY(check_room(ctx, bytes));
   Filter filter(settings);
   if (filter.layers().layer_count() == 0) return Error("ERR could not create filter");
   return &ctx.store(key, std::move(filter));

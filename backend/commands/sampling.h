@@ -51,14 +51,16 @@ Outcome reply_random(Context& ctx, Arguments& args, Reply& out, std::string_view
     return done;
   }
   const size_t picks = count < 0 ? -count : std::min<size_t>(count, collection.size());
-  constexpr size_t smallest_string = sizeof "$0\r\n\r\n" - 1;
-  if (picks > Reply::max_size / smallest_string)
-    return Error("ERR the reply would be larger than 1 GB");
+  // Repeats are bounded by nothing that the client had to store.
+  constexpr int64_t most_repeats = 10'000'000;
+  if (count < -most_repeats)
+    return fail("ERR value is out of range, the lowest count is {}", -most_repeats);
   if (counted) out.array(with_values && !out.resp3() ? 2 * picks : picks);
   if (count > 1)
     pick_distinct(collection, picks, reply_record);
   else
     for (size_t i = 0; i < picks && !out.overflowed(); ++i) collection.pick(reply_record);
+  if (out.overflowed()) return Error("ERR the reply would be larger than 1 GB");
   return done;
 }
 

@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <utility>
 
 #include "backend/commands/collections.h"
+#include "backend/engine/room.h"
 #include "backend/types/hash.h"
 #include "backend/types/list.h"
 #include "backend/types/set.h"
@@ -41,20 +43,15 @@ class Sort {
   Outcome run(Arguments& args, Reply& out) {
     const std::string_view key = args.next();
     while (args.more()) TRY(parse_option(args));
-    if (const Entry* entry = ctx_.find(key)) TRY(collect(*entry));
-    if (sorts_) TRY(sort());
     if (gets_.empty()) gets_.emplace_back("#");
-
     List stored;
-    if (!target_) out.array(items_.size() * gets_.size());
-    for (const Item& item : items_) {
-      for (const std::string_view pattern : gets_) {
-        const auto value = look_up(ctx_, pattern, item.element);
-        if (target_)
-          stored.push(End::back, value.value_or(""));
-        else
-          value ? out.bulk(*value) : out.null();
-      }
+    try {
+      if (const Entry* entry = ctx_.find(key)) TRY(collect(*entry));
+      if (sorts_) TRY(sort());
+      TRY(emit(out, stored));
+    } catch (const std::bad_alloc&) {
+      // Nothing has been written yet.
+      return no_room();
     }
     if (!target_) return done;
     return store_result(ctx_, out, *target_, std::move(stored), Event::list, "sortstore");
@@ -66,6 +63,32 @@ class Sort {
     double number = 0;
     std::optional<std::string_view> text;
   };
+
+  Status emit(Reply& out, List& stored) {
+    // GET patterns multiply the elements, and each may name a large value.
+    constexpr size_t most_added = 10'000'000;
+    constexpr size_t bytes_beside_a_value = 16;
+    if (items_.size() * (gets_.size() - 1) > most_added) {
+      return fail("ERR the GET patterns would add more than {} values", most_added);
+    }
+    size_t bytes = 0;
+    if (!target_) out.array(items_.size() * gets_.size());
+    for (const Item& item : items_) {
+      for (const std::string_view pattern : gets_) {
+        const auto value = look_up(ctx_, pattern, item.element);
+        const std::string_view text = value.value_or("");
+        bytes += text.size();
+        if (bytes > Reply::max_size) return Error("ERR the result would be larger than 1 GB");
+        if (target_) {
+          TRY(check_room(ctx_, text.size() + bytes_beside_a_value));
+          stored.push(End::back, text);
+        } else {
+          value ? out.bulk(text) : out.null();
+        }
+      }
+    }
+    return {};
+  }
 
   Status parse_option(Arguments& args) {
     if (args.take("asc")) {
@@ -92,7 +115,9 @@ class Sort {
     return {};
   }
 
-  Status check_access(std::string_view option) const {
+  Status check_access(std::string_view option) {
+    // The check reads the whole request, so it is not made for each of many patterns.
+    if (std::exchange(access_checked_, true)) return {};
     if (ctx_.config.cluster.enabled)
       return fail("ERR {} option of SORT denied in Cluster mode.", option);
     if (ctx_.client.permissions().reads_every_key(wire::Request::of(ctx_.words))) return {};
@@ -183,6 +208,7 @@ class Sort {
   size_t offset_ = 0;
   /// A negative count turns into one that no collection reaches.
   size_t limit_ = SIZE_MAX;
+  bool access_checked_ = false;
   bool sorts_ = true;
   bool descending_ = false;
   bool by_text_ = false;

@@ -3,6 +3,7 @@
 #include "backend/commands/context.h"
 #include "backend/commands/deadline.h"
 #include "backend/commands/families.h"
+#include "backend/engine/room.h"
 #include "wire/session/client.h"
 
 namespace seawall::backend {
@@ -208,6 +209,7 @@ Outcome write_at(Context& ctx, const Arguments& args, Entry* old, uint64_t offse
   const std::string_view text = args.all().back();
   TRY(ctx.check_string_size(offset + text.size()));
   const size_t size = std::max(offset + text.size(), old ? old->string().size() : 0);
+  TRY(check_room_for_string(ctx, old, size));
   std::copy(text.begin(), text.end(), ctx.resize_string(args[1], old, size).data() + offset);
   ctx.changed(args[1], Event::string, args.command().name);
   out.integer(size);

@@ -3,6 +3,7 @@
 #include "backend/engine/session.h"
 #include "backend/engine/worker.h"
 #include "backend/messaging/interests.h"
+#include "wire/headroom.h"
 #include "wire/session/admission.h"
 
 namespace seawall::backend {
@@ -45,9 +46,17 @@ bool still_allowed(Context& ctx, const wire::Request& request, Reply& out) {
 }
 
 void run_queued(Context& ctx, Transaction& transaction, Reply& out) {
+  constexpr size_t large_reply = size_t{1} << 20;
+  const size_t start = out.mark();
   out.array(transaction.size());
   ctx.in_transaction = true;
   for (const wire::Request& request : transaction.requests()) {
+    // The transaction must run to its end, even if its reply has to go.
+    if (out.mark() > large_reply &&
+        !wire::has_headroom(2 * out.buffer().capacity(), wire::Claim::buffer)) [[unlikely]] {
+      ctx.client.kill("the process has no memory left for the reply to its transaction");
+      out.rewind(start);
+    }
     if (!still_allowed(ctx, request, out)) continue;
     ctx.key_hash = request.key_hash;
     if (ctx.key_hash != 0) ctx.hashed_key = request.args[1];

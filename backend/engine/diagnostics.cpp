@@ -101,7 +101,7 @@ void Diagnostics::remove_monitor(wire::Client& client) {
   has_monitors_ = !monitors_.empty();
 }
 
-void Diagnostics::feed_monitors(const Context& ctx, const wire::Request& request) {
+void Diagnostics::feed_monitors(const Context& ctx, const wire::Request& request) try {
   const wire::Endpoints& endpoints = ctx.client.endpoints();
   const int64_t now = std::chrono::system_clock::now().time_since_epoch() / 1us;
   const std::string source = ctx.in_script ? "lua"
@@ -117,6 +117,10 @@ void Diagnostics::feed_monitors(const Context& ctx, const wire::Request& request
   line += "\r\n";
   const std::lock_guard lock(mutex_);
   for (wire::Client* monitor : monitors_) monitor->push(line);
+} catch (const std::bad_alloc&) {
+  const std::lock_guard lock(mutex_);
+  for (wire::Client* monitor : monitors_)
+    monitor->kill("the process has no memory left for a line");
 }
 
 }  // namespace seawall::backend

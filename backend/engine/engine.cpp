@@ -6,6 +6,7 @@
 #include "backend/engine/eviction.h"
 #include "backend/engine/expiry.h"
 #include "backend/engine/migrations.h"
+#include "backend/engine/room.h"
 #include "backend/engine/session.h"
 #include "backend/engine/worker.h"
 #include "backend/messaging/blocking.h"
@@ -16,6 +17,7 @@
 #include "backend/replication/replication.h"
 #include "backend/scripting/scripting.h"
 #include "wire/commands/table.h"
+#include "wire/headroom.h"
 
 namespace seawall::backend {
 
@@ -29,6 +31,24 @@ namespace flag = wire::flag;
 constexpr uint32_t collection_categories = wire::category::hash | wire::category::list |
                                            wire::category::set | wire::category::sortedset |
                                            wire::category::geo;
+
+namespace {
+
+/// An allocation that fails gives an error, unless it may have left a write half done.
+template <class Handle>
+Outcome within_memory(Context& ctx, const Request& request, Handle handle) {
+  if (wire::memory_is_capped) [[unlikely]]
+    TRY(check_room_for(ctx, request));
+  try {
+    return handle();
+  } catch (const std::bad_alloc&) {
+    if (request.command->is(flag::write) || request.command->id == command_id("exec"))
+      std::terminate();
+    return no_room();
+  }
+}
+
+}  // namespace
 
 Engine::Engine(wire::Server& server, Config config)
     : server_(server),
@@ -110,7 +130,7 @@ void Engine::prefetch(Client& client, std::span<Request> requests, int step) {
   gate_.leave(thread);
 }
 
-Progress Engine::execute(Client& client, const Request& request) {
+Progress Engine::execute(Client& client, const Request& request) try {
   const wire::Command& command = *request.command;
   const size_t thread = client.loop().index();
   if (!gate_.try_enter(thread)) [[unlikely]]
@@ -138,6 +158,9 @@ Progress Engine::execute(Client& client, const Request& request) {
   if (lock) lock.unlock();
   gate_.leave(thread);
   return progress;
+} catch (const std::bad_alloc&) {
+  // The gate and the stripes would stay locked.
+  std::terminate();
 }
 
 Progress Engine::run_planned(Context& ctx, const Request& request) {
@@ -200,8 +223,10 @@ Outcome Engine::invoke(Context& ctx, const Request& request, Reply& out) {
   ctx.words = request.args;
   const size_t mark = out.mark();
   const Handler handler = handlers_[command.id];
-  Outcome outcome = logs_changes ? change_log_->record(ctx, handler, request, out)
-                                 : handler(ctx, Arguments(command, request.args), out);
+  Outcome outcome = within_memory(ctx, request, [&] {
+    return logs_changes ? change_log_->record(ctx, handler, request, out)
+                        : handler(ctx, Arguments(command, request.args), out);
+  });
   ++stats.calls;
   if (!outcome.ok()) [[unlikely]] {
     out.rewind(mark);

@@ -4,6 +4,7 @@
 #include "backend/engine/engine.h"
 #include "backend/engine/eviction.h"
 #include "backend/engine/migrations.h"
+#include "backend/engine/room.h"
 #include "backend/engine/session.h"
 #include "backend/engine/worker.h"
 #include "backend/messaging/interests.h"
@@ -11,6 +12,7 @@
 #include "backend/replication/replication.h"
 #include "backend/scripting/scripting.h"
 #include "wire/commands/table.h"
+#include "wire/headroom.h"
 
 namespace seawall::backend {
 namespace {
@@ -155,6 +157,13 @@ void Engine::queue(Client& client, const Request& request) {
   Transaction& transaction = Session::of(client).transaction;
   if (transaction.bytes() > Transaction::max_bytes) {
     return reject(client, request, "ERR the transaction is larger than 1 GB");
+  }
+  if (wire::memory_is_capped) {
+    // Its storage doubles.
+    size_t bytes = transaction.bytes();
+    for (const std::string_view word : request.args) bytes += word.size() + sizeof word;
+    if (!wire::has_headroom(2 * bytes, wire::Claim::buffer))
+      return reject(client, request, no_room().message());
   }
   if (!transaction.failed) transaction.add(request, scripting_->flags_of(request));
   ++client.activity.queued;

@@ -6,6 +6,7 @@
 #include "backend/scripting/conversion.h"
 #include "backend/scripting/redis_api.h"
 #include "backend/scripting/sandbox.h"
+#include "wire/headroom.h"
 #include "wire/random.h"
 
 namespace seawall::backend {
@@ -14,6 +15,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int instructions_between_checks = 1000;
+constexpr size_t slow_allocation = 256 * 1024;
 constexpr auto longest_load = 500ms;
 constexpr size_t kept_scratch_bytes = 64 * 1024;
 /// Lua collects only while it allocates, so a large script's garbage would stay until the next.
@@ -64,6 +66,11 @@ Interpreter& Interpreter::of(lua_State* lua) {
 void* Interpreter::allocate(void* self, void* block, size_t old_size, size_t size) {
   auto& interpreter = *static_cast<Interpreter*>(self);
   if (size > old_size && interpreter.bytes_ + size - old_size > interpreter.limit_) return nullptr;
+  if (size > old_size && interpreter.limit_ != SIZE_MAX) {
+    if (!wire::has_headroom(size, wire::Claim::buffer)) return nullptr;
+    // An instruction that makes this much takes long, so the clock is read after it.
+    if (size > slow_allocation) lua_sethook(interpreter.lua_, on_hook, LUA_MASKCOUNT, 1);
+  }
   void* result = nullptr;
   if (size == 0) {
     std::free(block);
@@ -109,7 +116,7 @@ void Interpreter::show_globals(int slot) {
 }
 
 void Interpreter::run(Context& ctx, const Arguments& request, const Script& script,
-                      size_t key_count, Watchdog& watchdog, Reply& out) {
+                      size_t key_count, Watchdog& watchdog, Reply& out) try {
   const Args operands = request.all().subspan(3);
   Run run(ctx, request.command(), kind_, script, watchdog);
   script.body.push();
@@ -142,6 +149,9 @@ void Interpreter::run(Context& ctx, const Arguments& request, const Script& scri
     if (!error || !error->counted) ctx.worker.count_error(text);
   }
   clean_up();
+} catch (const std::bad_alloc&) {
+  clean_up();
+  throw;
 }
 
 void Interpreter::push_list(Args words) {
@@ -211,7 +221,11 @@ void Interpreter::collect_garbage() {
   collect_at_ = bytes_ + bytes_ / 2 + tolerated_garbage;
 }
 
-void Interpreter::on_hook(lua_State* lua, lua_Debug* /*event*/) { of(lua).check_time(lua); }
+void Interpreter::on_hook(lua_State* lua, lua_Debug* /*event*/) {
+  if (lua_gethookcount(lua) == 1)
+    lua_sethook(lua, on_hook, LUA_MASKCOUNT, instructions_between_checks);
+  of(lua).check_time(lua);
+}
 
 void Interpreter::check_time(lua_State* lua) {
   if (!ended_by_ && running) ended_by_ = running->check_time();

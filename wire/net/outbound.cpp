@@ -1,5 +1,7 @@
 #include "wire/net/outbound.h"
 
+#include "wire/headroom.h"
+
 namespace seawall::wire {
 namespace {
 
@@ -126,6 +128,11 @@ void Outbound::deliver() {
 void Outbound::read_more() {
   if (!listener_ || paused_ || reading_) return;
   compact(input_, input_start_);
+  // The buffer doubles, and a reply that fills it is then copied.
+  const bool grows = input_.capacity() - input_.size() < read_size_;
+  if (grows && !has_headroom(4 * input_.capacity(), Claim::buffer)) {
+    return break_off("the process has no memory left for a reply");
+  }
   reading_ = true;
   char* const room = input_.prepare(read_size_);
   socket_->read({room, input_.capacity() - input_.size()}, shared_from_this());

@@ -3,6 +3,11 @@
 #include "wire/session/server.h"
 
 namespace seawall::wire {
+namespace {
+
+constexpr const char* no_memory = "the process has no memory left for its messages";
+
+}  // namespace
 
 Client::Client(Server& server, EventLoop& loop, Endpoints endpoints)
     : server_(server),
@@ -62,7 +67,7 @@ void Client::release_completions() {
   held_completions_.reset();
 }
 
-void Client::push(std::string_view message) {
+void Client::push(std::string_view message) try {
   bool first = false;
   {
     const std::lock_guard lock(mutex_);
@@ -74,6 +79,8 @@ void Client::push(std::string_view message) {
     first = !has_pushes_.exchange(true, std::memory_order_relaxed);
   }
   if (first) loop_.post([self = shared_from_this()] { self->deliver_pushes(); });
+} catch (const std::bad_alloc&) {
+  kill(no_memory);
 }
 
 void Client::release_pushes() {
@@ -81,7 +88,7 @@ void Client::release_pushes() {
   if (has_pushes_) loop_.post([self = shared_from_this()] { self->deliver_pushes(); });
 }
 
-void Client::move_pushes() {
+void Client::move_pushes() try {
   constexpr size_t kept = 4096;
   const std::lock_guard lock(mutex_);
   if (pushes_held_) return;
@@ -89,6 +96,8 @@ void Client::move_pushes() {
   pushes_.clear();
   if (pushes_.capacity() > kept) pushes_ = Buffer();
   has_pushes_.store(false, std::memory_order_relaxed);
+} catch (const std::bad_alloc&) {
+  kill(no_memory);
 }
 
 void Client::kill(std::string reason) {

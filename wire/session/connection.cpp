@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "wire/headroom.h"
 #include "wire/log.h"
 #include "wire/session/admission.h"
 #include "wire/session/lane.h"
@@ -16,6 +17,16 @@ constexpr size_t largest_read = 64 * 1024;
 constexpr size_t output_block = 256 * 1024;
 /// After this many batches the loop's other clients get a turn.
 constexpr int batches_a_turn = 32;
+constexpr std::string_view no_memory = "the process has no memory left for it";
+
+/// A word costs more than its bytes wherever a request is copied, routed or logged.
+bool has_room_to_run(std::span<const Request> requests) {
+  constexpr size_t bytes_a_word = 64;
+  constexpr size_t few_words = 4096;
+  size_t words = 0;
+  for (const Request& request : requests) words += request.args.size();
+  return words <= few_words || has_headroom(words * bytes_a_word, Claim::buffer);
+}
 
 }  // namespace
 
@@ -132,7 +143,7 @@ void Connection::prefetch(int step) {
   if (batch_ && authenticated()) service_.prefetch(*this, batch_->requests(), step);
 }
 
-void Connection::parse_batch() {
+void Connection::parse_batch() try {
   batch_ = lane_.take_batch();
   const auto outcome =
       parser_.parse(backlog(), {server().settings().max_bulk, authenticated()}, *batch_);
@@ -142,7 +153,11 @@ void Connection::parse_batch() {
     reply().error("ERR Protocol error: " + outcome.error);
     quitting_ = true;
   }
+  if (memory_is_capped && !has_room_to_run(batch_->requests())) return close(no_memory);
   if (authenticated()) service_.prepare(*this, batch_->requests());
+} catch (const std::bad_alloc&) {
+  batch_ = std::make_unique<Batch>();
+  close(no_memory);
 }
 
 void Connection::run() {
@@ -165,6 +180,7 @@ void Connection::run() {
 }
 
 void Connection::run_batch() {
+  if (closed()) return;
   Batch& batch = *batch_;
   const std::span<Request> requests = batch.requests();
   const size_t start = consumed_;
@@ -183,10 +199,13 @@ void Connection::run_batch() {
   }
 }
 
-Progress Connection::dispatch(const Request& request) {
+Progress Connection::dispatch(const Request& request) try {
   activity.last_command = request.command;
   if (!plainly_admitted(*this, request) && !admit(*this, request)) return Progress::done;
   return service_.execute(*this, request);
+} catch (const std::bad_alloc&) {
+  close(no_memory);
+  return Progress::done;
 }
 
 void Connection::flush() {
@@ -207,6 +226,8 @@ void Connection::flush() {
     }
   }
   if (when_drained_ && output_.size() == 0) loop().post(std::exchange(when_drained_, nullptr));
+  if (output_.size() >= output_block && !has_headroom(output_block, Claim::buffer))
+    return close(no_memory);
   if (output_.fresh() >= output_block) output_.seal();
   activity.output_bytes = output_.size();
 }
@@ -231,7 +252,7 @@ void Connection::check_output_limit() {
   }
 }
 
-void Connection::read_more() {
+void Connection::read_more() try {
   const size_t waiting = backlog().size();
   activity.input_bytes = waiting;
   if (reading_ || input_ended_) return;
@@ -251,15 +272,21 @@ void Connection::read_more() {
     input_.drop_front(std::exchange(consumed_, 0));
     // Growing copies, which needs the memory twice. A long backlog therefore gets all the room that
     // it may ever have; pages cost nothing until they are filled.
-    const bool is_long = !starved_ && waiting > Settings::max_backlog / 16;
+    const bool is_long = !starved_ && waiting > Settings::max_backlog / 16 && !memory_is_capped;
     wanted_input_capacity_ =
         std::min(is_long ? SIZE_MAX : waiting + std::max(waiting, smallest_input), limit + 1);
+    // Whoever runs a request may copy it twice.
+    const size_t needed = wanted_input_capacity_ + (starved_ ? 3 * waiting : 0);
+    if (!has_headroom(needed, Claim::buffer)) return close(no_memory);
   }
   if (input_.capacity() != wanted_input_capacity_ && input_.size() < wanted_input_capacity_) {
     input_.set_capacity(wanted_input_capacity_);
   }
   reading_ = true;
   socket_.read({input_.data() + input_.size(), input_.capacity() - input_.size()}, self());
+} catch (const std::bad_alloc&) {
+  reading_ = false;
+  close(no_memory);
 }
 
 void Connection::sweep() {

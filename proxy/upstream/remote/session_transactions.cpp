@@ -5,6 +5,7 @@
 #include "proxy/upstream/remote/session.h"
 #include "wire/commands/keys.h"
 #include "wire/commands/table.h"
+#include "wire/headroom.h"
 #include "wire/numbers.h"
 #include "wire/session/admission.h"
 
@@ -61,6 +62,10 @@ std::string Session::objection_to_queuing(const Request& request) {
     return "ERR Command not allowed inside a transaction";
   }
   if (transaction_.bytes > largest_transaction) return "ERR the transaction is larger than 1 GB";
+  // EXEC copies it into one sequence, that into the pipeline, and that to the link.
+  if (!wire::has_headroom(4 * transaction_.bytes, wire::Claim::buffer)) {
+    return "OOM the gateway is too near the cap on its memory";
+  }
   if (shared_.cluster && command.route == wire::Route::shards) {
     return fmt::format("CROSSSLOT '{}' covers every shard, and a transaction runs on one",
                        command.name);
