@@ -34,7 +34,10 @@ bool has_cap() { return std::min(cap_on(RLIMIT_AS), cap_on(RLIMIT_DATA)) != RLIM
 
 size_t bytes_left() {
   std::array<size_t, 6> pages{};
-  std::ifstream statm("/proc/self/statm");
+  // It stays open, since clients may take every descriptor.
+  thread_local std::ifstream statm;
+  if (!statm.is_open()) statm.open("/proc/self/statm");
+  statm.seekg(0);
   for (size_t& field : pages) statm >> field;
   const auto left = [](int resource, size_t used_pages) {
     const size_t cap = cap_on(resource);

@@ -88,6 +88,7 @@ TEST_P(Hardness, IdleConnectionsTakeUnder16KilobytesEach) {
 }
 
 TEST_P(Hardness, WithNoDescriptorLeftNewClientsWaitTheirTurn) {
+  if (sanitized) GTEST_SKIP() << "a sanitizer needs descriptors of its own";
   constexpr size_t descriptors = 100;
   start("--nofile=" + std::to_string(descriptors));
   std::vector<Client> crowd;

@@ -46,14 +46,10 @@ void Hardness::TearDown() {
   expect_served();
 }
 
-bool Hardness::is_sanitized() {
-  return read_file("/proc/self/maps").find("libjemalloc") == std::string::npos;
-}
-
 void Hardness::expect_served() { EXPECT_EQ(bystander->run({"GET", "nothing"}), nil); }
 
 void Hardness::expect_growth_under(size_t bytes) const {
-  if (is_sanitized()) return;
+  if (sanitized) return;
   const Process& process = server->process();
   EXPECT_TRUE(wait_until([&] { return process.resident_bytes() < resident_at_start_ + bytes; }))
       << "from " << resident_at_start_ << " to " << process.resident_bytes();

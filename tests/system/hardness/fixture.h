@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "tests/support/sanitizer.h"
 #include "tests/support/servers.h"
 
 namespace seawall::test {
@@ -18,8 +19,6 @@ class Hardness : public testing::TestWithParam<std::string> {
   void start(const std::string& limit = "--core=0");
   void TearDown() override;
 
-  /// A sanitizer reserves terabytes of addresses, and holds on to freed memory.
-  static bool is_sanitized();
   Client connect() const { return server->connect(); }
   void expect_served();
   void expect_growth_under(size_t bytes) const;

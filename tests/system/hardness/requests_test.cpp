@@ -73,7 +73,7 @@ TEST_P(Hardness, ArgumentsPastALimitAreRefusedAtNoCost) {
 }
 
 TEST_P(Hardness, UnderACapWhatDoesNotFitGetsAnError) {
-  if (is_sanitized() || GetParam() == "remote") GTEST_SKIP() << "no store runs under the cap";
+  if (sanitized || GetParam() == "remote") GTEST_SKIP() << "no store runs under the cap";
   start(memory_cap);
   Client client = connect();
   ASSERT_EQ(client.run({"SETRANGE", "large", "160000000", "x"}), 160'000'001);
@@ -96,7 +96,7 @@ TEST_P(Hardness, UnderACapWhatDoesNotFitGetsAnError) {
 }
 
 TEST_P(Hardness, UnderACapAFullStoreRefusesWritesUntilItIsEmptied) {
-  if (is_sanitized() || GetParam() == "remote") GTEST_SKIP() << "no store runs under the cap";
+  if (sanitized || GetParam() == "remote") GTEST_SKIP() << "no store runs under the cap";
   start(memory_cap);
   const std::string value(100'000, 'v');
   Reply reply;
@@ -109,7 +109,7 @@ TEST_P(Hardness, UnderACapAFullStoreRefusesWritesUntilItIsEmptied) {
 }
 
 TEST_P(Hardness, UnderACapARequestOrTransactionThatDoesNotFitCostsOnlyItsClient) {
-  if (is_sanitized()) GTEST_SKIP() << "a sanitizer does not start under the cap";
+  if (sanitized) GTEST_SKIP() << "a sanitizer does not start under the cap";
   start(memory_cap);
   const std::string value(megabyte, 'v');
   Client client = connect();
