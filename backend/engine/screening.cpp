@@ -161,7 +161,8 @@ void Engine::queue(Client& client, const Request& request) {
   if (wire::memory_is_capped) {
     // Its storage doubles.
     size_t bytes = transaction.bytes();
-    for (const std::string_view word : request.args) bytes += word.size() + sizeof word;
+    for (const std::string_view word : request.args)
+      bytes += word.size() + sizeof(std::string_view);
     if (!wire::has_headroom(2 * bytes, wire::Claim::buffer))
       return reject(client, request, no_room().message());
   }
