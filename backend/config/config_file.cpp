@@ -107,8 +107,11 @@ std::string line_for(const wire::User& user) {
 
 std::string spelled(std::string_view text, bool is_list) {
   const std::string quoted = log::quoted(text, SIZE_MAX);
-  const bool plain = !text.empty() && quoted.size() == text.size() + 2 &&
-                     text.find_first_of(is_list ? "'" : "' ") == text.npos;
+  // Without quotes, only single blanks between a list's words are read back.
+  const bool keeps_blanks = is_list ? text == fmt::to_string(fmt::join(wire::split(text, " "), " "))
+                                    : text.find(' ') == text.npos;
+  const bool plain = !text.empty() && quoted.size() == text.size() + 2 && keeps_blanks &&
+                     text.find('\'') == text.npos;
   return plain ? std::string(text) : quoted;
 }
 

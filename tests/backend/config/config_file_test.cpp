@@ -81,5 +81,12 @@ TEST_F(ConfigFileTest, ARewriteKeepsUsersWhoseWordsHaveQuotes) {
   EXPECT_THAT(again->users, testing::Contains(testing::IsSupersetOf({"o'neil", "~a\"b"})));
 }
 
+TEST(Spelling, AListKeepsItsBlanks) {
+  EXPECT_EQ(spelled("a b", true), "a b");
+  EXPECT_EQ(spelled("a ", true), R"("a ")");
+  EXPECT_EQ(spelled(" a", true), R"(" a")");
+  EXPECT_EQ(spelled("a  b", true), R"("a  b")");
+}
+
 }  // namespace
 }  // namespace seawall::backend
