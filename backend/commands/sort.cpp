@@ -71,21 +71,21 @@ class Sort {
     if (items_.size() * (gets_.size() - 1) > most_added) {
       return fail("ERR the GET patterns would add more than {} values", most_added);
     }
+    std::vector<std::optional<std::string_view>> values;
+    values.reserve(items_.size() * gets_.size());
     size_t bytes = 0;
-    if (!target_) out.array(items_.size() * gets_.size());
     for (const Item& item : items_) {
       for (const std::string_view pattern : gets_) {
-        const auto value = look_up(ctx_, pattern, item.element);
-        const std::string_view text = value.value_or("");
-        bytes += text.size();
-        if (bytes > Reply::max_size) return Error("ERR the result would be larger than 1 GB");
-        if (target_) {
-          TRY(check_room(ctx_, text.size() + bytes_beside_a_value));
-          stored.push(End::back, text);
-        } else {
-          value ? out.bulk(text) : out.null();
-        }
+        bytes += values.emplace_back(look_up(ctx_, pattern, item.element)).value_or("").size();
       }
+    }
+    if (bytes > Reply::max_size) return Error("ERR the result would be larger than 1 GB");
+    if (target_) {
+      TRY(check_room(ctx_, bytes + values.size() * bytes_beside_a_value));
+      for (const auto& value : values) stored.push(End::back, value.value_or(""));
+    } else {
+      out.array(values.size());
+      for (const auto& value : values) value ? out.bulk(*value) : out.null();
     }
     return {};
   }

@@ -46,6 +46,7 @@ TEST_P(Hardness, ArgumentsPastALimitAreRefusedAtNoCost) {
                    {"ZADD", "zset", "1", "a"},
                    {"GEOADD", "geo", "1", "1", "a"},
                    {"SET", "text", std::string(20'000, 'a')}});
+  client.run({"SET", "large1", std::string(100'000, 'v')});
   Command sort = {"SORT", "list", "STORE", "k"};
   while (sort.size() < 40'000) sort.insert(sort.end(), {"GET", "#"});
   for (const Command& command :
@@ -59,6 +60,7 @@ TEST_P(Hardness, ArgumentsPastALimitAreRefusedAtNoCost) {
                             {"HRANDFIELD", "hash", "-" + most, "WITHVALUES"},
                             {"ZRANDMEMBER", "zset", "-" + most, "WITHSCORES"},
                             {"LCS", "text", "text"},
+                            {"SORT", "list", "GET", "large*", "STORE", "k"},
                             sort}) {
     EXPECT_THAT(client.run(command).str(), StartsWith("-ERR")) << command[0];
   }
