@@ -116,11 +116,6 @@ class Context {
                  std::optional<int64_t> frequency) const;
   /// Deletes the key, with `changed` and the "del" event. Says whether it was there.
   bool erase(std::string_view key);
-  /// Call after `changed`, when members were removed.
-  template <class T>
-  void erase_if_empty(std::string_view key, const T& collection) {
-    if (collection.size() == 0) erase(key);
-  }
   /// Takes an entry out of the store and frees it, and tells nobody.
   void discard(Entry* entry) { discard(entry, hash_key(entry->key())); }
   /// Removes a key that has expired or is evicted, and tells of it.

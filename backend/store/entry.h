@@ -59,7 +59,6 @@ class alignas(8) Entry {
   }
 
   Deadline deadline() const { return has_deadline_ ? *deadline_slot() : never; }
-  bool has_room_for_deadline() const { return has_deadline_; }
   /// When the first of its fields expires, if it is a hash.
   Deadline field_deadline() const { return type() == Type::hash ? hash_deadline() : never; }
   void set_deadline(Deadline deadline) { *deadline_slot() = deadline; }
