@@ -80,6 +80,7 @@ Leases::Fill Leases::store(KeyDigest key, Time now) {
   if (found == entries_.end()) return {};
   Entry& entry = found->second;
   entry.store_serial = ++stores_;
+  entry.store_expected_until = {};
   if (entry.settling && !entry.open) return {entry.store_answered, entry.busy, false, true};
 
   entry.store_answered = entry.nils > 0;
@@ -89,9 +90,15 @@ Leases::Fill Leases::store(KeyDigest key, Time now) {
   return {entry.store_answered, entry.busy, entry.settling};
 }
 
+void Leases::expect_store(KeyDigest key, Time now) {
+  const auto found = entries_.find(key);
+  if (found != entries_.end()) found->second.store_expected_until = now + store_remembered;
+}
+
 void Leases::close(KeyDigest key, Time now) {
   const auto found = entries_.find(key);
   if (found == entries_.end() || !found->second.open) return;
+  if (now < found->second.store_expected_until) return;
   found->second.store_serial = ++stores_;
   close(found->second, now);
   settle(key);

@@ -51,7 +51,10 @@ class Leases {
   /// Wakes those who wait for a key that was stored.
   void settle(KeyDigest key);
 
-  /// The key was found filled, by a store that this gateway has not seen.
+  /// A store of this gateway's is on its way to a remote backend.
+  void expect_store(KeyDigest key, Time now);
+  /// The key was found filled, by a store that this gateway has not seen. If one is expected, that
+  /// may be the first part of it, and the waiters stay until the writer's batch has ended.
   void close(KeyDigest key, Time now);
 
   void tick(Time now);
@@ -77,6 +80,7 @@ class Leases {
     Time first_nil;
     Time last_nil;
     Time last_release;
+    Time store_expected_until;
     Time futile_from = Time::max();
     /// Nils that no store has answered. After a fill, those whose loads may still arrive.
     uint32_t nils = 0;

@@ -57,7 +57,11 @@ bool Rule::absorb_fill(std::string_view key, std::string_view value, std::option
 void Rule::before_change(std::string_view key, Change change) {
   if (warmer_ && change == Change::deleted) warmer_->on_delete(key);
   if (may_be_due(key)) outage_.drop(hash_key(key));
-  if (loader_ && followed_.may_hold(key)) loader_->overtake(hash_key(key));
+  if (!followed_.may_hold(key)) return;
+  if (loader_) return loader_->overtake(hash_key(key));
+  if (change == Change::deleted) return;
+  const std::lock_guard locked(mutex_);
+  leases_.expect_store(hash_key(key), tether_.home().now());
 }
 
 void Rule::note_store(std::string_view key, Batch& batch) {

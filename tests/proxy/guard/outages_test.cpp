@@ -142,5 +142,17 @@ TEST_F(Outages, WaitersFindAFillThatWasMadeElsewhere) {
   EXPECT_EQ(count(answers, "v"), 19);
 }
 
+TEST_F(Outages, TheFirstPartOfAFillThroughThisGatewayIsNoFillElsewhere) {
+  cache.remote = true;
+  start();
+  const auto answers = crowd(20, "k:1");
+  guard->rules()[0]->before_change("k:1", Change::stored);
+  cache.put("k:1", "half", {});
+  pass(100ms);
+  set("k:1", "whole");
+  pass(1ms);
+  EXPECT_EQ(count(answers, "whole"), 19);
+}
+
 }  // namespace
 }  // namespace seawall::proxy
