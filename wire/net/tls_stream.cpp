@@ -1,5 +1,7 @@
 #include "wire/net/tls_stream.h"
 
+#include <sys/socket.h>
+
 #include <algorithm>
 
 namespace seawall::wire {
@@ -12,7 +14,15 @@ constexpr size_t write_size = 16 * record_size;
 /// For the answers to a peer that sends messages of TLS itself and reads none.
 constexpr size_t max_outgoing = 4 * write_size;
 
+/// An unfinished handshake holds far more memory than an idle connection.
+constexpr std::chrono::seconds handshake_time{30};
+
 }  // namespace
+
+TlsStream::TlsStream(EventLoop& loop, int descriptor, const Tls& tls, const std::string& host)
+    : loop_(loop), socket_(loop, descriptor), session_(tls.context(), host) {
+  handshake_deadline_.after(handshake_time, [descriptor] { ::shutdown(descriptor, SHUT_RDWR); });
+}
 
 void TlsStream::read(std::span<char> into, std::shared_ptr<Observer> observer) {
   into_ = into;
@@ -42,8 +52,9 @@ void TlsStream::deliver() {
   if (closed_) return finish_read(Socket::Read::interrupted, 0);
   const bool was_established = session_.established();
   const size_t bytes = session_.decrypt(into_);
-  if (writer_ && !was_established && session_.established()) {
-    socket_.await_writable(shared_from_this());
+  if (!was_established && session_.established()) {
+    handshake_deadline_.cancel();
+    if (writer_) socket_.await_writable(shared_from_this());
   }
   if (bytes > 0) return finish_read(Socket::Read::data, bytes);
   if (session_.ended()) return finish_read(Socket::Read::end, 0);
@@ -107,6 +118,7 @@ void TlsStream::interrupt() {
 // After a failure, what is left to send tells the peer why.
 void TlsStream::close() {
   if (std::exchange(closed_, true)) return;
+  handshake_deadline_.cancel();
   if (!owes_a_byte_) {
     session_.say_goodbye();
     flush();

@@ -12,8 +12,7 @@ namespace seawall::wire {
 /// a request that was not taken whole cannot have been run.
 class TlsStream final : public Socket::Observer, public std::enable_shared_from_this<TlsStream> {
  public:
-  TlsStream(EventLoop& loop, int descriptor, const Tls& tls, const std::string& host)
-      : loop_(loop), socket_(loop, descriptor), session_(tls.context(), host) {}
+  TlsStream(EventLoop& loop, int descriptor, const Tls& tls, const std::string& host);
 
   void read(std::span<char> into, std::shared_ptr<Observer> observer);
   std::optional<size_t> write(std::span<const std::string_view> pieces);
@@ -36,6 +35,7 @@ class TlsStream final : public Socket::Observer, public std::enable_shared_from_
   EventLoop& loop_;
   Socket socket_;
   TlsSession session_;
+  Timer handshake_deadline_{loop_};
   std::span<char> into_;
   std::shared_ptr<Observer> reader_;
   std::shared_ptr<Observer> writer_;
