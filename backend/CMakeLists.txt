@@ -12,3 +12,8 @@ target_link_libraries(backend PUBLIC wire filters
 
 add_executable(seawall-node main.cpp)
 target_link_libraries(seawall-node PRIVATE backend)
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  # Without it, a prefetch for writing is compiled as one for reading.
+  set_source_files_properties(engine/engine.cpp PROPERTIES COMPILE_OPTIONS -mprfchw)
+endif()

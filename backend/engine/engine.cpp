@@ -107,6 +107,11 @@ void Engine::prefetch(Client& client, std::span<Request> requests, int step) {
     for (const Request& request : requests) {
       keyspace_.table_for(db, request.key_hash).entries().prefetch_bucket(request.key_hash);
     }
+    if (gate_.is_solo()) return;
+    // A lock's line is most likely in another core's cache.
+    for (const Request& request : requests) {
+      __builtin_prefetch(&keyspace_.lock(Keyspace::stripe_of(request.key_hash)), 1);
+    }
     return;
   }
   const size_t thread = client.loop().index();
