@@ -72,6 +72,19 @@ bool take_value(std::string_view& input, Value& value, int depth) {
   return element.kind != Kind::attribute || take_value(input, value, depth + 1);
 }
 
+/// The size of the string at the front of `input`, if it is short, whole and plainly right; else 0.
+size_t size_of_short_bulk(std::string_view input) {
+  constexpr size_t longest_header = 8;
+  if (input.size() < longest_header || input[0] != '$') return 0;
+  size_t length = 0;
+  size_t at = 1;
+  for (; at < longest_header - 2 && input[at] >= '0' && input[at] <= '9'; ++at) {
+    length = length * 10 + (input[at] - '0');
+  }
+  const size_t size = at + 2 + length + 2;
+  return at > 1 && input[at] == '\r' && input[at + 1] == '\n' && size <= input.size() ? size : 0;
+}
+
 }  // namespace
 
 Parsed take_element(std::string_view& input, Element& element) {
@@ -88,6 +101,11 @@ Parsed take_element(std::string_view& input, Element& element) {
 }
 
 Parsed ReplyFramer::frame(std::string_view input, size_t& size) {
+  // Most replies that pass through a cache are one such string.
+  if (const size_t whole = scanned_ == 0 ? size_of_short_bulk(input) : 0; whole > 0) {
+    size = whole;
+    return Parsed::complete;
+  }
   std::string_view rest = input.substr(scanned_);
   while (missing_ > 0) {
     Element element;

@@ -74,7 +74,10 @@ void Outbound::send(Args words) {
 
 void Outbound::flush_soon() {
   flush_due_ = true;
-  loop_.post([self = shared_from_this()] { self->flush(); });
+  loop_.post([self = shared_from_this()] {
+    self->flush_due_ = false;
+    if (self->listener_ && !self->listener_->gathers_requests()) self->flush();
+  });
 }
 
 void Outbound::on_writable() {
@@ -122,6 +125,7 @@ void Outbound::deliver() {
     }
     input_start_ += size;
   }
+  if (!flush_due_ && unsent() > 0) flush_soon();
   read_more();
 }
 

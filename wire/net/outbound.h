@@ -40,6 +40,8 @@ class Outbound final : public Socket::Observer, public std::enable_shared_from_t
     /// After `read_raw(true)`: all unread input. Returns how much of it is used. It is called again
     /// while it uses some and more is left.
     virtual size_t on_bytes(std::string_view bytes) { return bytes.size(); }
+    /// Whether the unsent requests should wait for more of them, or for the next reply.
+    virtual bool gathers_requests() const { return false; }
     /// The connection is closed. If the server refused the login, `reason` is its error.
     virtual void on_broken(std::string_view reason) = 0;
 

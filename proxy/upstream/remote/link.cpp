@@ -77,6 +77,14 @@ void Link::on_reply(std::string_view reply) {
   owed.pipeline ? owed.pipeline->on_reply(owed.call, reply) : take_own_reply(owed.call, reply);
 }
 
+// A busy node is in no hurry for a few more calls, and every write costs both sides a system call.
+bool Link::gathers_requests() const {
+  constexpr size_t busy = 8;
+  constexpr size_t worth_a_write = 64 * 1024;
+  if (use_ == Use::borrowed || owed_.size() < busy || out_->unsent() >= worth_a_write) return false;
+  return owed_[owed_.front_number()].end + out_->unsent() < out_->written();
+}
+
 void Link::take_own_reply(uint64_t question, std::string_view reply) {
   const std::string_view text = reply.substr(1, reply.size() - 3);
   if (question == preparation ? reply[0] == '-' : forbids_calls(reply)) return drop(text);

@@ -79,6 +79,7 @@ class Link final : private wire::Outbound::Listener {
 
   bool connect();
   void on_reply(std::string_view reply) override;
+  bool gathers_requests() const override;
   void on_broken(std::string_view reason) override { drop(reason); }
   void take_own_reply(uint64_t question, std::string_view reply);
   Millis patience() const;
