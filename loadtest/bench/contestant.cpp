@@ -42,7 +42,7 @@ Contestant::Contestant(const Side& side, const Workload& workload, const BenchOp
       server_(side.start({backend_.get(), workload.with_tls, workload.rules, keys_})) {
   if (side.role == Side::Role::floor) return;
   if (!backend_ && options.connections > usual_max_clients / 2) {
-    configure({"maxclients", std::to_string(2 * options.connections + 1)});
+    configure({"maxclients", std::to_string(options.connections + usual_max_clients / 2)});
   }
   // A server may listen before it has set itself up, but does not answer.
   connect_and_send(server_, "PING");
