@@ -17,7 +17,7 @@ class Remote : public RemoteTest {
 INSTANTIATE_TEST_SUITE_P(On, Remote, remote_shapes(), backend_name);
 
 TEST_P(Remote, EachConnectionHasItsOwnProtocolAndLogin) {
-  open_gateway("", "password = 'pw'\n");
+  open_gateway("timeout = '10s'\n", "password = 'pw'\n");
   Client modern = connect();
   Client classic = connect();
   EXPECT_THAT(classic.run({"get", "h"}).str(), StartsWith("-NOAUTH"));
@@ -113,7 +113,7 @@ TEST_P(Remote, NoDatabaseLeaksIntoAnotherConnection) {
 }
 
 TEST_P(Remote, ABlockedClientOutlastsTheTimeoutAndHoldsNobodyUp) {
-  open_gateway("timeout = '400ms'\n");
+  open_gateway("timeout = '1s'\n");
   Client client = connect();
   const auto blocked = [&](int count) {
     return wait_until([&] { return figure(primary(), "blocked_clients:") == count; });
@@ -127,7 +127,7 @@ TEST_P(Remote, ABlockedClientOutlastsTheTimeoutAndHoldsNobodyUp) {
   Client waiting = connect();
   const std::string id = to_string(waiting.run({"client", "id"}).integer);
   waiting.send({"blpop", "b", "30"});
-  EXPECT_FALSE(waiting.hears_within(700ms));
+  EXPECT_FALSE(waiting.hears_within(1300ms));
   EXPECT_EQ(client.run({"rpush", "b", "x"}), 1);
   EXPECT_EQ(waiting.read().str(), "[b, x]");
 
