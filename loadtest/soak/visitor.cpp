@@ -15,7 +15,8 @@ using namespace std::chrono_literals;
 constexpr size_t plain_keys = 500;
 constexpr std::array<std::string_view, 8> excused = {"ERR backend unavailable",
                                                      "ERR backend lost",
-                                                     "ERR origin", "ERR overloaded",
+                                                     "ERR origin",
+                                                     "ERR overloaded",
                                                      "LOADING",
                                                      "READONLY",
                                                      "TRYAGAIN",
