@@ -108,6 +108,9 @@ Result<std::shared_ptr<Tls>> Tls::load(const TlsOptions& options, bool is_server
   TRY(check(context != nullptr, "library", "OpenSSL"));
   SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION);
   SSL_CTX_set_read_ahead(context, 1);
+  // Its two record buffers are twice the rest of a connection, which would keep them between
+  // requests.
+  SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
   TRY(choose_protocols(context, options.protocols));
   TRY(choose_ciphers(context, options));
   if (!options.cert.empty()) TRY(load_identity(context, options));

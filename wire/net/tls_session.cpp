@@ -113,7 +113,6 @@ void TlsSession::say_goodbye() {
 void TlsSession::trim() {
   if (incoming.empty()) incoming = Buffer();
   if (outgoing.empty()) outgoing = Buffer();
-  if (established_) SSL_free_buffers(ssl_);
 }
 
 void TlsSession::note_stop(int result) {

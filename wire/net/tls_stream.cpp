@@ -33,6 +33,9 @@ void TlsStream::read(std::span<char> into, std::shared_ptr<Observer> observer) {
 
 void TlsStream::read_more() {
   if (!owes_a_byte_) flush();
+  // An idle connection borrows its reader's room, so that it holds none of its own.
+  borrows_room_ = !holds_buffers_;
+  if (borrows_room_) return socket_.read(into_, shared_from_this());
   const size_t size = std::min(into_.size(), write_size) + record_overhead;
   socket_.read({session_.incoming.prepare(size), size}, shared_from_this());
 }
@@ -44,7 +47,11 @@ void TlsStream::on_read(Socket::Read result, size_t bytes) {
   }
   if (result != Socket::Read::data) return finish_read(result, 0);
   holds_buffers_ = true;
-  session_.incoming.commit(bytes);
+  if (borrows_room_) {
+    session_.incoming.append({into_.data(), bytes});
+  } else {
+    session_.incoming.commit(bytes);
+  }
   deliver();
 }
 

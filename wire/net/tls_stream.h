@@ -42,6 +42,8 @@ class TlsStream final : public Socket::Observer, public std::enable_shared_from_
   /// The first byte that the next write offers is in `session_.outgoing` already.
   bool owes_a_byte_ = false;
   bool holds_buffers_ = false;
+  /// The read that is under way puts its encrypted bytes in `into_`.
+  bool borrows_room_ = false;
   bool closed_ = false;
 };
 

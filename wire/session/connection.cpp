@@ -297,11 +297,12 @@ void Connection::sweep() {
                      activity.subscribed() || activity.monitoring || activity.role != Role::client;
   if (timeout.count() > 0 && idle > timeout && !waits) return close({});
   check_output_limit();
-  const size_t needed = std::max({std::exchange(input_peak_, 0), backlog().size(), smallest_input});
+  const size_t used = std::max(std::exchange(input_peak_, 0), backlog().size());
+  const size_t needed = std::max(used + 1, smallest_input);
   const bool is_idle = idle > std::chrono::seconds(1);
   if (is_idle || output_.tail().capacity() > 4 * output_block) output_.trim();
   if ((input_.capacity() > 4 * needed || (is_idle && socket_.holds_buffers())) && starved_) {
-    wanted_input_capacity_ = std::bit_ceil(needed + 1);
+    wanted_input_capacity_ = std::bit_ceil(needed);
     socket_.interrupt();
   }
 }
