@@ -53,9 +53,10 @@ struct Migration {
   void note(const std::string& key, const Result<wire::Value>& answer) {
     if (answer.ok() && !answer->is_error()) return moved.push_back(key);
     if (!error.empty()) return;
-    error = answer.ok()
-                ? "ERR Target instance replied with error: " + answer->text
-                : "IOERR error or timeout talking to the target instance: " + answer.message();
+    error = answer.ok() || connection->peer.refused()
+                ? "ERR Target instance replied with error: "
+                : "IOERR error or timeout talking to the target instance: ";
+    error += answer.ok() ? answer->text : answer.message();
   }
 
   void finish(Context ctx) {
@@ -78,7 +79,7 @@ struct Migration {
   bool keeps;
   std::unique_ptr<Migrations::Connection> connection;
   size_t unanswered = 0;
-  std::vector<std::string> sent;
+  std::set<std::string> sent;
   std::vector<std::string> moved;
   std::string error;
 };
@@ -96,13 +97,13 @@ Outcome migrate(Context& ctx, Arguments args, Reply& out) {
   const std::string_view restore = ctx.engine.cluster() ? "RESTORE-ASKING" : "RESTORE";
   for (const std::string_view key : order.keys) {
     const Entry* entry = ctx.find(key);
-    if (!entry) continue;
+    if (!entry || !migration->sent.emplace(key).second) continue;
     const std::string payload = rdb::dump_entry(*entry);
     const wire::NumberText ttl(
         entry->deadline() == never ? 0 : std::max<int64_t>(entry->deadline() - ctx.now, 1));
     const std::string_view words[] = {restore, key, ttl, payload, "REPLACE"};
     ++migration->unanswered;
-    ctx.engine.migrations().begin(migration->sent.emplace_back(key));
+    ctx.engine.migrations().begin(key);
     migration->connection->peer.ask(
         Args(words, 4 + order.replaces), [migration, &engine = ctx.engine, name = std::string(key)](
                                              const Result<wire::Value>& answer) {

@@ -37,6 +37,7 @@ void Peer::on_reply(std::string_view reply) {
 
 void Peer::on_broken(std::string_view reason) {
   const std::string cause(reason);
+  refused_ = outbound_->refused();
   std::exchange(outbound_, nullptr)->close();
   timer_.cancel();
   const std::deque<Answer> answers = std::exchange(answers_, {});

@@ -27,6 +27,9 @@ class Peer final : private Outbound::Listener {
   void tell(std::initializer_list<std::string_view> words) { connection().send(words); }
   size_t unanswered() const { return answers_.size(); }
   bool connected() const { return outbound_ && outbound_->ready(); }
+  /// The last connection ended because the server refused its login or its database. The Error of
+  /// each answer is then the server's.
+  bool refused() const { return refused_; }
   const Destination& destination() const { return destination_; }
 
   /// Takes RESP3 pushes, and whatever else comes while no answer is owed.
@@ -46,6 +49,7 @@ class Peer final : private Outbound::Listener {
   Timer timer_;
   std::shared_ptr<Outbound> outbound_;
   std::deque<Answer> answers_;
+  bool refused_ = false;
   /// Lets a run of callbacks see that one of them has destroyed the Peer.
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };
