@@ -4,6 +4,7 @@
 
 #include "backend/config/apply.h"
 #include "wire/log.h"
+#include "wire/net/address.h"
 
 namespace seawall::backend::cluster {
 namespace {
@@ -11,12 +12,6 @@ namespace {
 /// For a link, unless cluster-link-sendbuf-limit is set; and for what no link has taken yet.
 constexpr size_t max_unsent = size_t{1} << 30;
 constexpr size_t max_links = 4 * View::max_nodes;
-
-/// Of "127.0.0.1:6379" or "[::1]:6379".
-std::string ip_of(std::string_view endpoint) {
-  const size_t brackets = endpoint.starts_with('[');
-  return std::string(endpoint.substr(brackets, endpoint.rfind(':') - 2 * brackets));
-}
 
 }  // namespace
 
@@ -56,7 +51,7 @@ void Bus::accept(int descriptor, const wire::Endpoints& endpoints) {
     log::debug("refused a cluster link from {}", endpoints.remote);
     return void(::close(descriptor));
   }
-  owner_.accepted(ip_of(endpoints.remote), ip_of(endpoints.local),
+  owner_.accepted(wire::host_of(endpoints.remote), wire::host_of(endpoints.local),
                   [this, descriptor, peer = endpoints.remote](LinkId id) {
                     add(id, peer)->adopt(descriptor, has_tls_ ? &accepting_tls_ : nullptr);
                   });

@@ -1,12 +1,11 @@
 // The CLUSTER subcommands that change the cluster, and the commands that set a client's part in it.
 
-#include <arpa/inet.h>
-
 #include "backend/cluster/cluster.h"
 #include "backend/cluster/slot_keys.h"
 #include "backend/commands/cluster.h"
 #include "backend/commands/databases.h"
 #include "backend/commands/families.h"
+#include "wire/net/address.h"
 
 namespace seawall::backend {
 namespace {
@@ -35,18 +34,6 @@ Result<Slot> take_slot(Arguments& args) {
       TRY(args.integer(0, slot_count - 1, "ERR Invalid or out of range slot")));
 }
 
-/// In its usual form; empty if it is not a numeric address.
-std::string normal_ip(const std::string& text) {
-  in6_addr binary{};
-  std::array<char, INET6_ADDRSTRLEN> normal{};
-  for (const int family : {AF_INET, AF_INET6}) {
-    if (::inet_pton(family, text.c_str(), &binary) == 1) {
-      ::inet_ntop(family, &binary, normal.data(), normal.size());
-    }
-  }
-  return normal.data();
-}
-
 Outcome meet(Context& ctx, Arguments args, Reply& out) {
   if (args.size() > 5) return args.wrong_subcommand_use();
   const auto port = wire::parse_integer(args[3]);
@@ -56,7 +43,7 @@ Outcome meet(Context& ctx, Arguments args, Reply& out) {
                                           : is_port(*port) ? *port + Address::bus_port_offset
                                                            : 0;
   if (!bus_port) return fail("ERR Invalid TCP bus port specified: {}", args[4]);
-  const Address address{normal_ip(std::string(args[2])), static_cast<uint16_t>(*port),
+  const Address address{wire::parse_ip(args[2]).value_or(""), static_cast<uint16_t>(*port),
                         static_cast<uint16_t>(*bus_port)};
   if (address.ip.empty() || !is_port(*port) || !is_port(*bus_port)) {
     return fail("ERR Invalid node address specified: {}:{}", args[2], args[3]);

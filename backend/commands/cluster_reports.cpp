@@ -7,30 +7,12 @@
 #include "backend/commands/families.h"
 #include "backend/engine/info_page.h"
 #include "backend/replication/replication.h"
+#include "wire/reply_map.h"
 
 namespace seawall::backend {
 namespace {
 
 using namespace cluster;
-
-/// A map whose size is known once it is written.
-class Fields {
- public:
-  explicit Fields(Reply& out) : out_(out), mark_(out.mark()) {}
-  Fields(const Fields&) = delete;
-  ~Fields() { out_.map_at(mark_, count_); }
-
-  Reply& add(std::string_view name) {
-    ++count_;
-    out_.bulk(name);
-    return out_;
-  }
-
- private:
-  Reply& out_;
-  size_t mark_;
-  size_t count_ = 0;
-};
 
 bool has_tls(const Context& ctx) { return ctx.client.endpoints().is_tls; }
 
@@ -105,7 +87,7 @@ void write_server(const Context& ctx, const Node& node, Reply& out) {
   preferred == EndpointType::unknown ? out.null() : out.bulk(endpoint_of(node, ctx.config));
   out.integer(port_for(node.address, has_tls(ctx)));
   out.bulk(node.id.text());
-  Fields others(out);
+  wire::ReplyMap others(out);
   if (preferred != EndpointType::ip) others.add("ip").bulk(node.address.ip);
   if (preferred != EndpointType::hostname && !node.hostname.empty()) {
     others.add("hostname").bulk(node.hostname);
@@ -142,7 +124,7 @@ void write_member(const Context& ctx, const Node& node, Reply& out) {
   const bool tls = ctx.config.tls_cluster;
   const uint16_t plain_port = tls ? node.address.plain_port : node.address.port;
   const uint64_t offset = offset_of(ctx, node);
-  Fields fields(out);
+  wire::ReplyMap fields(out);
   fields.add("id").bulk(node.id.text());
   if (plain_port != 0) fields.add("port").integer(plain_port);
   if (tls) fields.add("tls-port").integer(node.address.port);
@@ -162,7 +144,7 @@ Outcome shards(Context& ctx, Arguments /*args*/, Reply& out) {
   for (const auto& [id, node] : view_of(ctx)) {
     if (node.is_replica || node.in_handshake) continue;
     ++count;
-    Fields shard(out);
+    wire::ReplyMap shard(out);
     const std::vector<SlotRange> ranges = node.slots.ranges();
     shard.add("slots").array(2 * ranges.size());
     for (const auto [first, last] : ranges) {
@@ -186,7 +168,7 @@ Outcome links(Context& ctx, Arguments /*args*/, Reply& out) {
     if (!link.node) continue;
     ++count;
     const auto [unsent, capacity] = cluster.bus().output_of(id);
-    Fields fields(out);
+    wire::ReplyMap fields(out);
     fields.add("direction").bulk(link.inbound ? "from" : "to");
     fields.add("node").bulk(link.node->id.text());
     fields.add("create-time").integer(link.opened_at);

@@ -22,8 +22,6 @@ struct Address {
   }
 };
 
-/// The one spelling of an IPv4 or IPv6 address; empty for anything else.
-std::optional<std::string> parse_ip(std::string_view text);
 std::optional<uint16_t> parse_port(std::string_view text);
 
 }  // namespace seawall::backend::sentinel

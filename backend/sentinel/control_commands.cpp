@@ -1,5 +1,6 @@
 #include "backend/sentinel/commands.h"
 #include "wire/glob.h"
+#include "wire/reply_map.h"
 
 namespace seawall::backend::sentinel {
 namespace {
@@ -137,9 +138,10 @@ Status set_config(Station& station, std::string_view name, std::string_view valu
     return fail("ERR Invalid value '{}' to SENTINEL CONFIG SET '{}'", value, name);
   }
   sentinel.options = std::move(options);
-  for (const auto& entry : sentinel.groups()) {
-    if (!option->name.starts_with("sentinel-")) break;
-    for (const auto& fellow : entry.second.fellows()) fellow->hang_up();
+  if (option->name == "sentinel-user" || option->name == "sentinel-pass") {
+    for (const auto& [group_name, group] : sentinel.groups()) {
+      for (const auto& fellow : group.fellows()) fellow->hang_up();
+    }
   }
   return save_and_confirm(station, out);
 }
@@ -150,15 +152,11 @@ Status config(Station& station, Arguments args, Reply& out) {
     return Error("ERR Only SENTINEL CONFIG GET <option> / SET <option> <value> are supported.");
   }
   const std::string pattern = wire::lower(args.next());
-  const size_t mark = out.mark();
-  size_t count = 0;
+  wire::ReplyMap matches(out);
   for (const auto& option : run_time_options()) {
     if (!wire::glob_matches(pattern, option.name)) continue;
-    out.bulk(option.name);
-    out.bulk(option.get(station.sentinel.options));
-    ++count;
+    matches.add(option.name).bulk(option.get(station.sentinel.options));
   }
-  out.map_at(mark, count);
   return {};
 }
 

@@ -1,6 +1,7 @@
 #include "backend/sentinel/records.h"
 
 #include "backend/sentinel/sentinel.h"
+#include "wire/reply_map.h"
 
 namespace seawall::backend::sentinel {
 namespace {
@@ -8,14 +9,11 @@ namespace {
 /// Some clients find a field by its position, so the order is Redis's.
 class Record {
  public:
-  Record(const Group& group, wire::Reply& out) : group_(group), out_(out), mark_(out.mark()) {}
-  ~Record() { out_.map_at(mark_, fields_); }
+  Record(const Group& group, wire::Reply& out) : group_(group), fields_(out) {}
 
   template <class T>
   void add(std::string_view name, const T& value) {
-    out_.bulk(name);
-    out_.bulk(fmt::format("{}", value));
-    ++fields_;
+    fields_.add(name).bulk(fmt::format("{}", value));
   }
   void add_age(std::string_view name, Millis since) { add(name, group_.now() - since); }
 
@@ -42,9 +40,7 @@ class Record {
 
  private:
   const Group& group_;
-  wire::Reply& out_;
-  size_t mark_;
-  size_t fields_ = 0;
+  wire::ReplyMap fields_;
 };
 
 std::string flags_of(const Group& group, const Node& node) {

@@ -11,6 +11,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr size_t max_names = 4096;
+/// Each takes a thread, and any client can name hosts in a hello.
+constexpr size_t max_lookups = 32;
 constexpr auto between_lookups = 5s;
 
 using Found = std::unique_ptr<addrinfo, decltype(&::freeaddrinfo)>;
@@ -44,6 +46,15 @@ void Resolver::Entry::take_result() {
   if (auto found = lookup.get()) ip = std::move(found);
 }
 
+size_t Resolver::count_lookups() {
+  size_t running = 0;
+  for (auto& [name, entry] : entries_) {
+    entry.take_result();
+    running += entry.lookup.valid();
+  }
+  return running;
+}
+
 std::optional<std::string> Resolver::resolve(const std::string& name, bool wait) {
   const auto now = wire::Clock::now();
   if (entries_.size() == max_names && !entries_.contains(name)) {
@@ -55,11 +66,13 @@ std::optional<std::string> Resolver::resolve(const std::string& name, bool wait)
     if (entries_.size() == max_names) return std::nullopt;
   }
   Entry& entry = entries_[name];
-  if (!entry.lookup.valid() && (now >= entry.next_lookup || (wait && !entry.ip))) {
+  const bool must_wait = wait && !entry.ip;
+  if (!entry.lookup.valid() &&
+      (must_wait || (now >= entry.next_lookup && count_lookups() < max_lookups))) {
     entry.next_lookup = now + between_lookups;
     entry.lookup = std::async(std::launch::async, look_up, name);
   }
-  if (wait && !entry.ip) entry.lookup.wait();
+  if (must_wait) entry.lookup.wait();
   entry.take_result();
   return entry.ip;
 }

@@ -25,6 +25,8 @@ class Resolver {
     void take_result();
   };
 
+  size_t count_lookups();
+
   std::map<std::string, Entry> entries_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "backend/config/config.h"
 #include "backend/sentinel/directives.h"
+#include "wire/net/address.h"
 
 namespace seawall::backend::sentinel {
 namespace {
@@ -104,7 +105,7 @@ void Sentinel::save_soon() {
 }
 
 std::optional<Address> Sentinel::locate(std::string_view host, uint16_t its_port, bool wait) const {
-  if (const auto ip = parse_ip(host)) return Address{*ip, *ip, its_port};
+  if (const auto ip = wire::parse_ip(host)) return Address{*ip, *ip, its_port};
   if (!options.resolve_hostnames || !is_host_name(host)) return std::nullopt;
   const std::string name = wire::lower(host);
   const auto ip = world.resolve(name, wait);
