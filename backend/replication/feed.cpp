@@ -1,6 +1,7 @@
 #include "backend/replication/feed.h"
 
 #include "wire/log.h"
+#include "wire/net/address.h"
 
 namespace seawall::backend {
 namespace {
@@ -13,9 +14,7 @@ constexpr size_t window = 1 << 20;
 
 Feed::Feed(std::shared_ptr<wire::Client> client, Traits traits, const Backlog& backlog)
     : client_(std::move(client)), traits_(std::move(traits)), backlog_(backlog) {
-  const std::string& address = client_->endpoints().remote;
-  if (traits_.ip.empty()) traits_.ip = address.substr(0, address.rfind(':'));
-  if (traits_.ip.starts_with('[')) traits_.ip = traits_.ip.substr(1, traits_.ip.size() - 2);
+  if (traits_.ip.empty()) traits_.ip = wire::host_of(client_->endpoints().remote);
   client_->activity.role = wire::Role::replica;
   client_->activity.never_evicted = true;
 }
@@ -31,28 +30,28 @@ void Feed::follow(Backlog::Cursor cursor) {
 void Feed::begin_snapshot(Backlog::Cursor cursor) {
   const std::lock_guard lock(mutex_);
   if (!traits_.only_snapshot) cursor_ = std::move(cursor);
+  log_flows_ = !traits_.takes_end_mark;
   last_heard_ = wire::Clock::now();
   state_ = State::sending_snapshot;
 }
 
 void Feed::end_snapshot() {
   const std::lock_guard lock(mutex_);
-  log_flows_ = !traits_.takes_end_mark || traits_.predates_psync;
-  last_heard_ = wire::Clock::now();
-  state_ = State::online;
+  snapshot_ended_ = true;
   wake();
 }
 
-void Feed::send(std::string_view bytes) {
+void Feed::send(Piece piece) {
   const std::lock_guard lock(mutex_);
   if (client_->closed()) return;
-  ahead_ += bytes;
+  ahead_bytes_ += piece->size();
+  ahead_.push_back(std::move(piece));
   wake();
 }
 
 bool Feed::has_room() const {
   const std::lock_guard lock(mutex_);
-  return ahead_.size() < window || client_->closed();
+  return ahead_bytes_ < window || client_->closed();
 }
 
 void Feed::acknowledge(uint64_t offset) {
@@ -69,14 +68,24 @@ void Feed::wake() {
 
 bool Feed::send_some() {
   std::unique_lock lock(mutex_);
-  const std::string ahead = std::exchange(ahead_, {});
-  std::string_view bytes = ahead;
-  if (ahead.empty() && state_ == State::online && log_flows_ && cursor_) {
-    bytes = backlog_.read(*cursor_);
-  }
   if (state_ == State::sending_snapshot) last_heard_ = wire::Clock::now();
+  Piece piece;
+  std::string_view bytes;
+  if (!ahead_.empty()) {
+    piece = std::move(ahead_.front());
+    ahead_.pop_front();
+    ahead_bytes_ -= piece->size();
+    bytes = *piece;
+  }
+  const bool comes_online = ahead_.empty() && std::exchange(snapshot_ended_, false);
+  if (comes_online) state_ = State::online;
+  if (!piece && state_ == State::online && log_flows_ && cursor_) bytes = backlog_.read(*cursor_);
   lock.unlock();
   if (!bytes.empty()) client_->complete(client_->defer(), bytes);
+  if (comes_online && traits_.only_snapshot) {
+    client_->close_after_replies();
+    client_->resume();
+  }
   return !bytes.empty();
 }
 
@@ -88,7 +97,7 @@ void Feed::pump() {
     });
   }
   pump_posted_ = false;
-  for (int round = 0; round < 8; ++round) {
+  for (int round = 0; round < 8 && client_->output().size() < window; ++round) {
     if (!send_some()) return;
   }
   wake();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <mutex>
 
@@ -27,6 +28,8 @@ class Feed : public std::enable_shared_from_this<Feed> {
   enum class State : uint8_t { waiting, sending_snapshot, online };
 
   using Traits = ReplicaTraits;
+  /// Replicas that get the same snapshot share its bytes.
+  using Piece = std::shared_ptr<const std::string>;
 
   Feed(std::shared_ptr<wire::Client> client, Traits traits, const Backlog& backlog);
 
@@ -41,9 +44,11 @@ class Feed : public std::enable_shared_from_this<Feed> {
   void follow(Backlog::Cursor cursor);
   /// Keeps the log from `cursor` on, for when the snapshot has been sent.
   void begin_snapshot(Backlog::Cursor cursor);
+  /// It is online once its connection has been handed all that was sent so far.
   void end_snapshot();
   /// Sends bytes that come before the log.
-  void send(std::string_view bytes);
+  void send(Piece piece);
+  void send(std::string_view bytes) { send(std::make_shared<const std::string>(bytes)); }
   bool has_room() const;
 
   void acknowledge(uint64_t offset);
@@ -66,7 +71,9 @@ class Feed : public std::enable_shared_from_this<Feed> {
   std::optional<wire::Clock::time_point> over_soft_limit_;
 
   mutable std::mutex mutex_;
-  std::string ahead_;
+  std::deque<Piece> ahead_;
+  size_t ahead_bytes_ = 0;
+  bool snapshot_ended_ = false;
   std::optional<Backlog::Cursor> cursor_;
   /// A replica finds the end mark only at the end of what it reads, so the log waits for its word.
   bool log_flows_ = false;

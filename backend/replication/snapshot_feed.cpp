@@ -1,5 +1,6 @@
 #include "backend/replication/snapshot_feed.h"
 
+#include "wire/headroom.h"
 #include "wire/random.h"
 
 namespace seawall::backend {
@@ -28,26 +29,31 @@ bool SnapshotFeed::ready() {
 Status SnapshotFeed::write(std::string_view bytes) {
   std::erase_if(feeds_, [](const auto& feed) { return feed->client().closed(); });
   if (feeds_.empty()) return Error("every replica has left");
+  if (bytes.empty()) return {};
+  const auto piece = std::make_shared<const std::string>(bytes);
   bool keep = false;
   for (const auto& feed : feeds_) {
     keep |= !feed->traits().takes_end_mark;
-    if (feed->traits().takes_end_mark) feed->send(bytes);
+    if (feed->traits().takes_end_mark) feed->send(piece);
   }
-  if (keep) whole_ += bytes;
+  if (!keep) return {};
+  if (!wire::has_headroom(bytes.size(), wire::Claim::store)) {
+    return Error("the process has no memory left to hold it for a replica that needs its size");
+  }
+  whole_.push_back(piece);
+  whole_bytes_ += bytes.size();
   return {};
 }
 
 Status SnapshotFeed::finish() {
   for (const auto& feed : std::exchange(feeds_, {})) {
     if (feed->traits().takes_end_mark) {
-      // Online first, since the replica may answer the mark at once.
-      feed->end_snapshot();
       feed->send(end_mark_);
     } else {
-      feed->send(fmt::format("${}\r\n", whole_.size()));
-      feed->send(whole_);
-      feed->end_snapshot();
+      feed->send(fmt::format("${}\r\n", whole_bytes_));
+      for (const Feed::Piece& piece : whole_) feed->send(piece);
     }
+    feed->end_snapshot();
   }
   return {};
 }

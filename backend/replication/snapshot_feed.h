@@ -21,7 +21,8 @@ class SnapshotFeed final : public SnapshotSink {
   Replicas::Feeds feeds_;
   std::string end_mark_;
   /// For replicas that must be told the size first.
-  std::string whole_;
+  std::vector<Feed::Piece> whole_;
+  size_t whole_bytes_ = 0;
 };
 
 }  // namespace seawall::backend

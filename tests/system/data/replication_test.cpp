@@ -93,7 +93,8 @@ TEST(Replication, GoesOnAfterADroppedLinkAndAfterRestarts) {
 }
 
 TEST(Replication, AChainAndASiblingGoOnAfterAPromotion) {
-  const Server first = start_node();
+  // A heartbeat of the old primary after the promotion would part the histories.
+  const Server first = start_node({"--repl-ping-replica-period", "3600"});
   const Server second = start_replica(first);
   const Server sibling = start_replica(first);
   const Server third = start_replica(second, {"--appendonly", "yes"});
@@ -168,6 +169,39 @@ TEST(Replication, AReplicaThatDoesNotReadIsDropped) {
   }));
 }
 
+TEST(Replication, RedisCliFetchesASnapshotUnderWrites) {
+  const Server primary = start_node({"--io-threads", "2"});
+  fill(primary, 2000, 1000);
+  const Background writer([&](uint64_t /*round*/) { fill(primary, 10); });
+  const TempFolder folder;
+  const std::string file = folder / "copy.rdb";
+  const auto fetched =
+      run_to_end({{"redis-cli", "-p", std::to_string(primary.port()), "--rdb", file}});
+  EXPECT_EQ(fetched.exit_code, 0) << fetched.output;
+  EXPECT_EQ(run_to_end({{built("seawall-node"), "--check-rdb", file}}).exit_code, 0);
+}
+
+TEST(Replication, AClientThatWantsOnlyASnapshotIsToldItsSizeAndClosed) {
+  const Server primary = start_node({"--rdbcompression", "no"});
+  fill(primary, 3000, 1000);
+  Client client = primary.connect();
+  client.run({"replconf", "rdb-only", "1"});
+  client.send({"sync"});
+  const std::string bytes = client.read_to_end();
+  const size_t start = bytes.find("\r\nREDIS") + 2;
+  EXPECT_EQ(std::stoul(bytes.substr(bytes.find('$') + 1)), bytes.size() - start);
+  EXPECT_GT(bytes.size(), 3'000'000);
+}
+
+TEST(Replication, AClientThatAsksWithSyncAndNeverReadsIsDropped) {
+  const Server primary = start_node({"--rdbcompression", "no", "--repl-timeout", "1"});
+  fill(primary, 30, 1'000'000);
+  Client silent = primary.connect();
+  silent.send({"sync"});
+  ASSERT_TRUE(info_becomes(primary, "sync_full", "1"));
+  EXPECT_TRUE(info_becomes(primary, "connected_slaves", "0"));
+}
+
 TEST(Replication, FailoverSwapsTheRolesWithoutASnapshot) {
   const Server first = start_node();
   const Server second = start_replica(first);
@@ -194,6 +228,12 @@ TEST(Migrate, MovesKeysToRedisAndKeepsThoseThatItRefuses) {
       client.run({"migrate", "127.0.0.1", port, "", "0", "9000", "keys", "a", "taken", "b"}).text,
       HasSubstr("BUSYKEY"));
   EXPECT_GT(redis.connect().run({"ttl", "a"}).integer, 800);
+  for (const auto& [database, option, cause] :
+       {std::tuple("99", "copy", "DB index"), std::tuple("0", "auth", "AUTH")}) {
+    EXPECT_THAT(
+        client.run({"migrate", "127.0.0.1", port, "taken", database, "9000", option, "copy"}).text,
+        AllOf(testing::StartsWith("ERR Target instance replied"), HasSubstr(cause)));
+  }
   redis.process().stop();
   EXPECT_THAT(client.run({"migrate", "127.0.0.1", port, "taken", "0", "9000"}).text,
               HasSubstr("IOERR"));
