@@ -4,9 +4,9 @@
 #include "backend/cluster/routing.h"
 #include "backend/cluster/slot_keys.h"
 #include "backend/engine/engine.h"
-#include "backend/engine/session.h"
 #include "backend/engine/worker.h"
 #include "backend/messaging/blocking.h"
+#include "backend/messaging/subscribing.h"
 #include "backend/replication/replication.h"
 #include "wire/log.h"
 
@@ -48,22 +48,6 @@ Setup setup_of(const Config& config, int64_t listening) {
 std::pair<std::string, int64_t> source_of(const Node& primary, const Config& config) {
   if (primary.address.ip.empty()) return {"127.0.0.1", 0};
   return {primary.address.ip, port_for(primary.address, config.tls_replication)};
-}
-
-/// On the client's thread.
-void end_subscriptions(PubSub& pubsub, wire::Client& client, const SlotSet& slots) {
-  const auto names = Session::of(client).subscriptions[static_cast<size_t>(Topic::shard_channel)];
-  for (const std::string& name : names) {
-    if (!slots.has(wire::slot_of(name))) continue;
-    pubsub.unsubscribe(client, Topic::shard_channel, name);
-    wire::Buffer bytes;
-    Reply out(bytes, client.protocol);
-    out.push(3);
-    out.bulk("sunsubscribe");
-    out.bulk(name);
-    out.integer(client.activity.shard_channels);
-    client.push(bytes.view());
-  }
 }
 
 }  // namespace
@@ -132,18 +116,29 @@ void Cluster::tend(Context& ctx) {
   bus_.configure(ctx.config);
   begin(ctx);
   machine_.configure(setup_of(ctx.config, bus_port_));
-  settle(ctx);
+  settle();
+  follow_machine(ctx);
 }
 
 Status Cluster::order(Context& ctx, const std::function<Status(Machine&)>& change) {
   begin(ctx);
   Status status = change(machine_);
-  if (!settle(ctx)) return status;
+  const bool saves = settle();
+  follow_machine(ctx);
+  if (!saves) return status;
   ctx.client.hold_output();
   file_->after_attempt([client = ctx.client.shared_from_this()](const Status& /*saved*/) {
     client->loop().post([client] { client->release_output(); });
   });
   return status;
+}
+
+void Cluster::keep_in_touch(Context& ctx) {
+  const std::vector<Input> inputs = take_inputs();
+  if (inputs.empty()) return;
+  begin(ctx);
+  for (const Input& input : inputs) input();
+  settle();
 }
 
 Status Cluster::save_now() {
@@ -170,41 +165,58 @@ void Cluster::publish(Topic topic, std::string_view channel, std::string_view pa
 
 void Cluster::accepted(std::string remote_ip, std::string local_ip,
                        std::function<void(LinkId)> named) {
-  step_soon([this, remote = std::move(remote_ip), local = std::move(local_ip),
-             named = std::move(named)] { named(machine_.accept(remote, local)); });
+  step_soon(
+      [this, remote = std::move(remote_ip), local = std::move(local_ip), named = std::move(named)] {
+        engine_.server().loop(0).post([named, id = machine_.accept(remote, local)] { named(id); });
+      });
 }
 
 void Cluster::received(const std::shared_ptr<BusLink>& link) {
-  const auto take = [this, link] {
-    for (const Message& message : link->messages()) {
-      if (!message.is_publication()) {
-        machine_.receive(link->id(), message);
-      } else if (view().find(message.sender)) {
-        const bool to_all = message.type == Message::Type::publish;
-        engine_.pubsub().publish(to_all ? Topic::channel : Topic::shard_channel, message.channel,
-                                 message.payload);
-      }
-    }
-    link->read_on();
-  };
   const std::vector<Message>& messages = link->messages();
-  if (!std::all_of(messages.begin(), messages.end(), std::mem_fn(&Message::is_publication))) {
-    return step_soon(take);
+  if (!engine_.busy_error() &&
+      std::all_of(messages.begin(), messages.end(), std::mem_fn(&Message::is_publication))) {
+    return engine_.run_shared(*engine_.workers().front()->housekeeper, [this, link](Context&) {
+      for (const Message& message : link->messages()) deliver(message);
+      link->read_on();
+    });
   }
-  engine_.run_shared(*engine_.workers().front()->housekeeper, [take](Context&) { take(); });
+  step_soon([this, link] {
+    for (const Message& message : link->messages()) {
+      // A manual failover must not begin while a script has writes that no replica has seen.
+      if (message.type == Message::Type::pause_request && engine_.busy_error()) continue;
+      message.is_publication() ? deliver(message) : machine_.receive(link->id(), message);
+    }
+    engine_.server().loop(0).post([link] { link->read_on(); });
+  });
+}
+
+void Cluster::deliver(const Message& publication) {
+  if (!view().find(publication.sender)) return;
+  const bool to_all = publication.type == Message::Type::publish;
+  engine_.pubsub().publish(to_all ? Topic::channel : Topic::shard_channel, publication.channel,
+                           publication.payload);
 }
 
 void Cluster::lost(LinkId id) {
   step_soon([this, id] { machine_.link_lost(id); });
 }
 
-void Cluster::step_soon(std::function<void()> input) {
-  engine_.run_alone(*engine_.workers().front()->housekeeper,
-                    [this, input = std::move(input)](Context& ctx) {
-                      begin(ctx);
-                      input();
-                      settle(ctx);
-                    });
+void Cluster::step_soon(Input input) {
+  {
+    const std::lock_guard lock(inputs_mutex_);
+    inputs_.push_back(std::move(input));
+  }
+  if (std::exchange(step_due_, true)) return;
+  engine_.run_alone(*engine_.workers().front()->housekeeper, [this](Context& ctx) {
+    step_due_ = false;
+    keep_in_touch(ctx);
+    follow_machine(ctx);
+  });
+}
+
+std::vector<Cluster::Input> Cluster::take_inputs() {
+  const std::lock_guard lock(inputs_mutex_);
+  return std::exchange(inputs_, {});
 }
 
 void Cluster::begin(Context& ctx) {
@@ -216,10 +228,10 @@ void Cluster::begin(Context& ctx) {
   machine_.begin({.now = time_of(ctx),
                   .offset = position ? position->offset : 0,
                   .followed_at = followed_at_,
-                  .loading = replication.is_loading()});
+                  .cannot_lead = replication.is_loading() || engine_.busy_error()});
 }
 
-bool Cluster::settle(Context& ctx) {
+bool Cluster::settle() {
   const Actions actions = machine_.settle();
   for (const std::string& event : actions.events) log::info("cluster: {}", event);
   const bool urgent = actions.save == Actions::Save::first;
@@ -227,11 +239,15 @@ bool Cluster::settle(Context& ctx) {
       actions.save == Actions::Save::no ? 0 : file_->save(write_nodes_file(view()), urgent);
   bus_.carry_out(actions, urgent ? version : 0);
   wake_at(actions.wake_at);
-  for (const Slot slot : actions.lost) drop_keys(ctx, slot);
+  lost_.insert(lost_.end(), actions.lost.begin(), actions.lost.end());
+  return version != 0;
+}
+
+void Cluster::follow_machine(Context& ctx) {
+  for (const Slot slot : std::exchange(lost_, {})) drop_keys(ctx, slot);
   turn_clients_away(ctx);
   pause_writes(ctx);
   take_role(ctx);
-  return version != 0;
 }
 
 void Cluster::wake_at(Time time) {
@@ -265,8 +281,10 @@ void Cluster::turn_clients_away(Context& ctx) {
       if (!error.empty()) interrupt_wait(ctx, *client, error);
     }
     if (client->activity.shard_channels == 0 || gone.empty()) continue;
-    client->loop().post(
-        [&pubsub = engine_.pubsub(), client, gone] { end_subscriptions(pubsub, *client, gone); });
+    client->loop().post([&pubsub = engine_.pubsub(), client, gone] {
+      leave_shard_channels(pubsub, *client,
+                           [&](std::string_view name) { return gone.has(wire::slot_of(name)); });
+    });
   }
 }
 

@@ -31,6 +31,9 @@ class Cluster final : private cluster::Bus::Owner {
   void tend(Context& ctx);
   /// Alone: lets a command change the machine. Its reply waits until nodes.conf has the change.
   Status order(Context& ctx, const std::function<Status(cluster::Machine&)>& change);
+  /// Alone: deals with what has come from the bus and the timer, and leaves the store as it is. So
+  /// a script that is past busy-reply-threshold may call it, and the node is not given up.
+  void keep_in_touch(Context& ctx);
   /// Alone; it waits for the disk.
   Status save_now();
   /// Within the gate: passes a message on to the cluster, or to this node's shard.
@@ -42,11 +45,17 @@ class Cluster final : private cluster::Bus::Owner {
   void received(const std::shared_ptr<cluster::BusLink>& link) override;
   void lost(cluster::LinkId id) override;
 
+  using Input = std::function<void()>;
+
   /// On the first loop: makes a step around `input`, as soon as the gate allows.
-  void step_soon(std::function<void()> input);
+  void step_soon(Input input);
+  std::vector<Input> take_inputs();
+  void deliver(const cluster::Message& publication);
   void begin(Context& ctx);
-  /// Says whether nodes.conf is to change.
-  bool settle(Context& ctx);
+  /// Ends a step for the bus and the file. Says whether nodes.conf is to change.
+  bool settle();
+  /// Has the store, the clients and replication follow the machine.
+  void follow_machine(Context& ctx);
   void wake_at(cluster::Time time);
   void drop_keys(Context& ctx, cluster::Slot slot);
   void turn_clients_away(Context& ctx);
@@ -62,6 +71,13 @@ class Cluster final : private cluster::Bus::Owner {
   std::unique_ptr<cluster::NodesFile> file_;
   wire::Timer timer_;
   std::atomic<cluster::Time> wake_at_ = 0;
+  std::mutex inputs_mutex_;
+  std::vector<Input> inputs_;
+  /// For the first loop: a step waits at the gate.
+  bool step_due_ = false;
+
+  /// Slots whose keys are still to be dropped.
+  std::vector<cluster::Slot> lost_;
 
   // What the engine was last made to follow.
   std::optional<cluster::NodeId> primary_;

@@ -133,7 +133,7 @@ Epoch Machine::begin_epoch() {
 void Machine::run_election() {
   const bool manual = handover_is_ready();
   const Node* primary = me().primary;
-  if (!primary || !primary->is_voter() || facts_.loading) return;
+  if (!primary || !primary->is_voter() || facts_.cannot_lead) return;
   if (!manual && !(primary->failed && may_stand())) return;
   if (election_.epoch != 0 && !due(election_.ends_at)) {
     if (election_.votes.size() >= view_.quorum()) lead(election_.epoch);

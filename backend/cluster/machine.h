@@ -24,8 +24,8 @@ struct Facts {
   uint64_t offset = 0;
   /// When the link to its present primary was last up.
   Time followed_at = 0;
-  /// Its data is being replaced.
-  bool loading = false;
+  /// Its data is being replaced, or a script holds it.
+  bool cannot_lead = false;
 };
 
 /// What the host must do, in the order of the members.

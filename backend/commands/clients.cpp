@@ -79,8 +79,12 @@ Status check_prefixes(Args prefixes, const Tracker* current) {
              one, kind, other));
   };
   constexpr size_t max_prefixes = 4096;
-  if (prefixes.size() + (current ? current->prefixes.size() : 0) > max_prefixes) {
-    return fail("ERR a client may follow at most {} prefixes", max_prefixes);
+  constexpr size_t max_prefix_size = 1024;
+  if (prefixes.size() + (current ? current->prefixes.size() : 0) > max_prefixes ||
+      std::any_of(prefixes.begin(), prefixes.end(),
+                  [](std::string_view prefix) { return prefix.size() > max_prefix_size; })) {
+    return fail("ERR a client may follow at most {} prefixes, of {} bytes each", max_prefixes,
+                max_prefix_size);
   }
   for (size_t index = 0; index < prefixes.size(); ++index) {
     if (current) {

@@ -20,7 +20,7 @@ Outcome subscribe(Context& ctx, Arguments args, Reply& out) {
     return Error("ERR SSUBSCRIBE isn't allowed for a DENY BLOCKING client");
   }
   Reply pushes = confirmations(ctx, out);
-  subscribe_and_confirm(ctx.engine.pubsub(), ctx.client, topic, args, pushes);
+  TRY(subscribe_and_confirm(ctx.engine.pubsub(), ctx.client, topic, args, pushes));
   return done;
 }
 

@@ -81,7 +81,7 @@ Outcome exec(Context& ctx, Arguments /*args*/, Reply& out) {
 
 Outcome watch(Context& ctx, Arguments args, Reply& out) {
   if (ctx.client.activity.in_transaction()) return Error("ERR WATCH inside MULTI is not allowed");
-  while (args.more()) watch_key(ctx, args.next());
+  while (args.more()) TRY(watch_key(ctx, args.next()));
   out.ok();
   return done;
 }

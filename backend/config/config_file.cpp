@@ -153,6 +153,8 @@ Status rewrite_config_file(const Config& config, const wire::Users& users) {
   bool has_included = false;
   const auto add_once = [&](const Directive& directive) {
     if (!written.insert(&directive).second) return;
+    // In a cluster it is nodes.conf that keeps this.
+    if (config.cluster.enabled && directive.name == "replicaof") return;
     // Save points add up, and those of an included file are among the ones written here.
     if (has_included && directive.name == "save") text += "save \"\"\n";
     text += line_for(directive, config);
@@ -172,9 +174,8 @@ Status rewrite_config_file(const Config& config, const wire::Users& users) {
   for (const Directive& directive : all_directives()) {
     if (directive.access.get(config) != directive.access.get(defaults)) add_once(directive);
   }
-  for (const auto& user : users.all()) {
-    if (!users.file.empty()) break;
-    text += line_for(*user);
+  if (users.file.empty()) {
+    for (const auto& user : users.all()) text += line_for(*user);
   }
   return wire::replace_file(config.file, text);
 }

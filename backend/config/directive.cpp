@@ -225,8 +225,7 @@ Status set_primary(Config& config, std::string_view value) {
 }
 
 std::string show_primary(const Config& config) {
-  // In a cluster it is nodes.conf that keeps this.
-  if (!config.is_replica() || config.cluster.enabled) return "";
+  if (!config.is_replica()) return "";
   return fmt::format("{} {}", config.primary_host, config.primary_port);
 }
 

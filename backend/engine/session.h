@@ -52,8 +52,15 @@ class Transaction {
 /// The keys that a client watches.
 struct Watch {
   std::set<std::pair<uint32_t, std::string>> keys;
+  size_t key_bytes = 0;
   StripeSet stripes;
   std::atomic<bool> broken = false;
+};
+
+/// A client's channels, patterns or shard channels.
+struct Subscriptions {
+  std::set<std::string, std::less<>> names;
+  size_t name_bytes = 0;
 };
 
 /// What the engine keeps for a client that uses more than plain commands.
@@ -69,7 +76,7 @@ struct Session final : wire::ClientState {
   /// The replication offset behind its last write.
   uint64_t log_offset = 0;
   /// By Topic.
-  std::array<std::set<std::string, std::less<>>, 3> subscriptions;
+  std::array<Subscriptions, 3> subscriptions;
 };
 
 }  // namespace seawall::backend

@@ -66,11 +66,21 @@ void Interests::database_changing(Context& ctx, std::optional<uint32_t> other) {
   }
 }
 
-void watch_key(Context& ctx, std::string_view key) {
+Status watch_key(Context& ctx, std::string_view key) {
+  constexpr size_t max_keys = 1'000'000;
+  constexpr size_t max_megabytes = 64;
   std::shared_ptr<Watch>& watch = Session::of(ctx.client).watch;
   if (!watch) watch = std::make_shared<Watch>();
   ctx.client.activity.watching = true;
-  if (!watch->keys.emplace(ctx.db, key).second) return;
+  const auto [watched, fresh] = watch->keys.emplace(ctx.db, key);
+  if (!fresh) return {};
+  if (watch->keys.size() > max_keys || watch->key_bytes + key.size() > max_megabytes << 20) {
+    watch->keys.erase(watched);
+    watch->broken = true;
+    return fail("ERR a client may watch at most {} keys, of {} MB together", max_keys,
+                max_megabytes);
+  }
+  watch->key_bytes += key.size();
   // A key that has expired goes now, or else its going would count as a change.
   ctx.peek(key);
   const uint64_t hash = hash_key(key);
@@ -78,6 +88,7 @@ void watch_key(Context& ctx, std::string_view key) {
   ctx.engine.interests().edit(key, hash, [&](Interest& interest) {
     interest.watchers.push_back({watch.get(), ctx.db});
   });
+  return {};
 }
 
 void unwatch_keys(Engine& engine, wire::Client& client) {

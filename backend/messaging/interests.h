@@ -78,7 +78,8 @@ class Interests {
   std::array<std::unique_ptr<Stripe>, Keyspace::stripe_count> stripes_;
 };
 
-void watch_key(Context& ctx, std::string_view key);
+/// Past the limits on what a client watches it fails, and so will the transaction.
+Status watch_key(Context& ctx, std::string_view key);
 void unwatch_keys(Engine& engine, wire::Client& client);
 /// Forgets the client's queued commands and watched keys.
 void end_transaction(Engine& engine, wire::Client& client);

@@ -1,6 +1,7 @@
 #include "backend/messaging/pubsub.h"
 
 #include "backend/engine/session.h"
+#include "backend/messaging/prefixes.h"
 #include "wire/acl/users.h"
 #include "wire/glob.h"
 
@@ -9,14 +10,10 @@ namespace {
 
 constexpr std::array all_topics{Topic::channel, Topic::pattern, Topic::shard_channel};
 
-auto& subscriptions_of(wire::Client& client, Topic topic) {
-  return Session::of(client).subscriptions[static_cast<size_t>(topic)];
-}
-
 void count_subscriptions(wire::Client& client) {
-  client.activity.channels = subscriptions_of(client, Topic::channel).size();
-  client.activity.patterns = subscriptions_of(client, Topic::pattern).size();
-  client.activity.shard_channels = subscriptions_of(client, Topic::shard_channel).size();
+  client.activity.channels = subscriptions_of(client, Topic::channel).names.size();
+  client.activity.patterns = subscriptions_of(client, Topic::pattern).names.size();
+  client.activity.shard_channels = subscriptions_of(client, Topic::shard_channel).names.size();
 }
 
 /// The message is written once: the two protocols differ only in its first byte.
@@ -25,8 +22,10 @@ size_t send(const std::unordered_set<wire::Client*>& clients,
   constexpr size_t kept_bytes = 64 * 1024;
   thread_local wire::Buffer message;
   message.clear();
-  wire::Reply(message, wire::Protocol::resp2).bulks(words);
   for (wire::Client* client : clients) {
+    // One that a long message has closed may have thousands more patterns that match it.
+    if (client->closed()) continue;
+    if (message.empty()) wire::Reply(message, wire::Protocol::resp2).bulks(words);
     message.data()[0] = client->protocol == wire::Protocol::resp3 ? '>' : '*';
     client->push(message.view());
   }
@@ -36,31 +35,50 @@ size_t send(const std::unordered_set<wire::Client*>& clients,
 
 }  // namespace
 
+Subscriptions& subscriptions_of(wire::Client& client, Topic topic) {
+  return Session::of(client).subscriptions[static_cast<size_t>(topic)];
+}
+
 void PubSub::subscribe(wire::Client& client, Topic topic, std::string_view name) {
-  if (!subscriptions_of(client, topic).emplace(name).second) return;
+  Subscriptions& own = subscriptions_of(client, topic);
+  if (!own.names.emplace(name).second) return;
+  own.name_bytes += name.size();
   count_subscriptions(client);
   const std::lock_guard lock(mutex_);
-  map_of(topic)[std::string(name)].insert(&client);
+  auto& entry = *map_of(topic).try_emplace(std::string(name)).first;
+  entry.second.insert(&client);
+  if (topic == Topic::pattern) patterns_[std::string(wire::glob_prefix(name))].insert(&entry);
 }
 
 void PubSub::unsubscribe(wire::Client& client, Topic topic, std::string_view name) {
-  auto& own = subscriptions_of(client, topic);
-  const auto subscription = own.find(name);
-  if (subscription == own.end()) return;
-  {
-    const std::lock_guard lock(mutex_);
-    const auto found = map_of(topic).find(name);
-    found->second.erase(&client);
-    if (found->second.empty()) map_of(topic).erase(found);
-  }
-  own.erase(subscription);
+  Subscriptions& own = subscriptions_of(client, topic);
+  const auto subscription = own.names.find(name);
+  if (subscription == own.names.end()) return;
+  remove(client, topic, name);
+  own.name_bytes -= name.size();
+  own.names.erase(subscription);
   count_subscriptions(client);
+}
+
+void PubSub::remove(wire::Client& client, Topic topic, std::string_view name) {
+  const std::lock_guard lock(mutex_);
+  const auto entry = map_of(topic).find(name);
+  if (entry == map_of(topic).end()) return;
+  entry->second.erase(&client);
+  if (!entry->second.empty()) return;
+  const auto alike =
+      topic == Topic::pattern ? patterns_.find(wire::glob_prefix(name)) : patterns_.end();
+  if (alike != patterns_.end()) {
+    alike->second.erase(&*entry);
+    if (alike->second.empty()) patterns_.erase(alike);
+  }
+  map_of(topic).erase(entry);
 }
 
 void PubSub::unsubscribe_all(wire::Client& client) {
   for (const Topic topic : all_topics) {
-    const auto& own = subscriptions_of(client, topic);
-    while (!own.empty()) unsubscribe(client, topic, *own.begin());
+    const auto& names = subscriptions_of(client, topic).names;
+    while (!names.empty()) unsubscribe(client, topic, *names.begin());
   }
 }
 
@@ -72,10 +90,12 @@ size_t PubSub::publish(Topic topic, std::string_view channel, std::string_view m
         send(found->second, {topic == Topic::channel ? "message" : "smessage", channel, message});
   }
   if (topic != Topic::channel) return sent;
-  for (const auto& [pattern, clients] : map_of(Topic::pattern)) {
-    if (!wire::glob_matches(pattern, channel)) continue;
-    sent += send(clients, {"pmessage", pattern, channel, message});
-  }
+  for_each_prefix_of(channel, patterns_, [&](const auto& alike) {
+    for (const Map::value_type* entry : alike) {
+      if (!wire::glob_matches(entry->first, channel)) continue;
+      sent += send(entry->second, {"pmessage", entry->first, channel, message});
+    }
+  });
   return sent;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <shared_mutex>
 #include <string>
 #include <string_view>
@@ -17,8 +18,13 @@ class User;
 
 namespace seawall::backend {
 
+struct Subscriptions;
+
 /// What a client can subscribe to.
 enum class Topic : uint8_t { channel, pattern, shard_channel };
+
+/// On the client's thread.
+Subscriptions& subscriptions_of(wire::Client& client, Topic topic);
 
 /// Who is subscribed to what. Any thread may publish; a client's own thread changes its
 /// subscriptions.
@@ -43,11 +49,14 @@ class PubSub {
   using Clients = std::unordered_set<wire::Client*>;
   using Map = std::unordered_map<std::string, Clients, KeyHash, std::equal_to<>>;
 
+  void remove(wire::Client& client, Topic topic, std::string_view name);
   Map& map_of(Topic topic) { return topics_[static_cast<size_t>(topic)]; }
   const Map& map_of(Topic topic) const { return topics_[static_cast<size_t>(topic)]; }
 
   mutable std::shared_mutex mutex_;
   std::array<Map, 3> topics_;
+  /// By their plain starts, so that a message is tried only against those that may match.
+  std::map<std::string, std::unordered_set<const Map::value_type*>, std::less<>> patterns_;
 };
 
 }  // namespace seawall::backend

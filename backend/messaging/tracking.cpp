@@ -5,11 +5,15 @@
 #include "backend/engine/engine.h"
 #include "backend/engine/session.h"
 #include "backend/messaging/interests.h"
+#include "backend/messaging/prefixes.h"
 
 namespace seawall::backend {
 namespace {
 
 bool is_tracked(const Interest& interest) { return !interest.trackers.empty(); }
+
+/// A long key counts as several, so that tracking-table-max-keys also bounds the memory.
+size_t weight_of(std::string_view key) { return 1 + key.size() / 256; }
 
 }  // namespace
 
@@ -40,9 +44,11 @@ void Tracking::stop(wire::Client& client) {
   const std::lock_guard lock(mutex_);
   trackers_.erase(tracker);
   for (const std::string& prefix : tracker->prefixes) {
-    auto& followers = prefixes_[prefix].trackers;
-    followers.erase(tracker);
-    if (followers.empty()) prefixes_.erase(prefix);
+    const auto followed = prefixes_.find(prefix);
+    followed->second.trackers.erase(tracker);
+    if (!followed->second.trackers.empty()) continue;
+    std::erase(collected_, &followed->second);
+    prefixes_.erase(followed);
   }
   has_prefixes_ = !prefixes_.empty();
 }
@@ -52,7 +58,10 @@ void Tracking::remember(Interests& interests, const std::shared_ptr<Tracker>& tr
   interests.edit(key, hash_key(key), [&](Interest& interest) {
     auto& trackers = interest.trackers;
     if (std::find(trackers.begin(), trackers.end(), tracker) != trackers.end()) return;
-    keys_ += trackers.empty();
+    if (trackers.empty()) {
+      ++keys_;
+      weight_ += weight_of(key);
+    }
     // Clients come and go while a key stays the same, and must not pile up here.
     items_ -= std::erase_if(trackers, [](const auto& old) { return !old->active; });
     trackers.push_back(tracker);
@@ -63,6 +72,7 @@ void Tracking::remember(Interests& interests, const std::shared_ptr<Tracker>& tr
 void Tracking::invalidate(Interests& interests, std::string_view key, const wire::Client* writer) {
   interests.edit(key, hash_key(key), [&](Interest& interest) {
     --keys_;
+    weight_ -= weight_of(key);
     items_ -= interest.trackers.size();
     for (const auto& tracker : std::exchange(interest.trackers, {})) {
       if (tracker->no_loop && tracker->client.lock().get() == writer) continue;
@@ -77,7 +87,7 @@ void Tracking::invalidate_all(Interests& interests) {
       interests.edit(key, hash_key(key), [](Interest& interest) { interest.trackers.clear(); });
     }
   }
-  keys_ = items_ = 0;
+  keys_ = items_ = weight_ = 0;
   const std::lock_guard lock(mutex_);
   for (const auto& tracker : trackers_) send(*tracker, {});
 }
@@ -85,9 +95,9 @@ void Tracking::invalidate_all(Interests& interests) {
 void Tracking::enforce_limit(Context& ctx) {
   const auto limit = static_cast<size_t>(ctx.config.tracking_table_max_keys);
   Interests& interests = ctx.engine.interests();
-  for (size_t keys = keys_; limit > 0 && keys > limit; keys = keys_) {
+  for (size_t weight = weight_; limit > 0 && weight > limit; weight = weight_) {
     const size_t stripe = random_below(Keyspace::stripe_count);
-    const size_t share = 1 + (keys - limit) / Keyspace::stripe_count;
+    const size_t share = 1 + (weight - limit) / Keyspace::stripe_count;
     const auto lock = ctx.lock_stripe(stripe);
     for (const std::string& key : interests.keys_in(stripe, is_tracked, share)) {
       invalidate(interests, key, nullptr);
@@ -98,21 +108,20 @@ void Tracking::enforce_limit(Context& ctx) {
 void Tracking::collect(std::string_view key, const wire::Client* writer) {
   const uint64_t id = writer ? writer->id() : 0;
   const std::lock_guard lock(mutex_);
-  for (auto& [start, prefix] : prefixes_) {
-    if (!key.starts_with(start)) continue;
+  for_each_prefix_of(key, prefixes_, [&](Prefix& prefix) {
     const auto [entry, fresh] = prefix.changed.emplace(key, id);
     if (!fresh && entry->second != id) entry->second = 0;
+    if (fresh && prefix.changed.size() == 1) collected_.push_back(&prefix);
     has_collected_ = true;
-  }
+  });
 }
 
 void Tracking::broadcast() {
   const std::lock_guard lock(mutex_);
   has_collected_ = false;
-  for (auto& entry : prefixes_) {
-    const auto changed = std::exchange(entry.second.changed, {});
-    if (changed.empty()) continue;
-    for (const auto& tracker : entry.second.trackers) {
+  for (Prefix* prefix : std::exchange(collected_, {})) {
+    const auto changed = std::exchange(prefix->changed, {});
+    for (const auto& tracker : prefix->trackers) {
       const auto client = tracker->client.lock();
       std::vector<std::string_view> keys;
       for (const auto& [key, writer] : changed) {

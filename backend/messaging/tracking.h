@@ -82,9 +82,12 @@ class Tracking {
   std::atomic<bool> has_collected_ = false;
   wire::Server& server_;
   alignas(64) std::atomic<size_t> keys_ = 0;
+  std::atomic<size_t> weight_ = 0;
   std::atomic<size_t> items_ = 0;
   mutable std::mutex mutex_;
   std::map<std::string, Prefix, std::less<>> prefixes_;
+  /// Those that have changes to send.
+  std::vector<Prefix*> collected_;
   std::set<std::shared_ptr<Tracker>> trackers_;
 };
 

@@ -1,5 +1,6 @@
 #include "backend/scripting/run.h"
 
+#include "backend/cluster/cluster.h"
 #include "backend/cluster/routing.h"
 #include "backend/engine/change_log.h"
 #include "backend/engine/engine.h"
@@ -127,6 +128,9 @@ const char* Run::check_time() {
   }
   if (busy_ && now >= next_poll_) {
     ctx_.worker.loop.poll();
+    if (Cluster* cluster = ctx_.engine.cluster(); cluster && !ctx_.replaying) {
+      cluster->keep_in_touch(ctx_);
+    }
     next_poll_ = wire::Clock::now() + 200us;
   }
   return watchdog_.was_killed() ? killed_error : nullptr;

@@ -68,9 +68,10 @@ Status Service::run(wire::Client& client, const wire::Request& request, Reply& o
   if (command.name == "shutdown") return shut_down(client, args);
   if (is_subscription(command.name)) {
     const Topic topic = command.name.starts_with('p') ? Topic::pattern : Topic::channel;
-    command.name.ends_with("unsubscribe")
-        ? unsubscribe_and_confirm(station_.pubsub, client, topic, args, out)
-        : subscribe_and_confirm(station_.pubsub, client, topic, args, out);
+    if (!command.name.ends_with("unsubscribe")) {
+      return subscribe_and_confirm(station_.pubsub, client, topic, args, out);
+    }
+    unsubscribe_and_confirm(station_.pubsub, client, topic, args, out);
     return {};
   }
   TRY(wire::session_handler(command)(client, args, out));

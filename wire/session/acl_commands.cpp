@@ -10,11 +10,6 @@ Status as_command_error(Status status) {
   return status.ok() ? Status() : fail("ERR {}", status.message());
 }
 
-void write_strings(Reply& out, const std::vector<std::string>& strings) {
-  out.array(strings.size());
-  for (const std::string& string : strings) out.bulk(string);
-}
-
 void close_clients_of_removed_users(Client& caller) {
   Server& server = caller.server();
   for (const auto& client : server.clients().all()) {
@@ -65,7 +60,8 @@ Status get_user(Client& client, Arguments args, Reply& out) {
   out.bulk(permissions->enabled() ? "on" : "off");
   if (!permissions->needs_password()) out.bulk("nopass");
   out.bulk("passwords");
-  write_strings(out, permissions->password_hashes());
+  out.array(permissions->password_hashes().size());
+  for (const std::string& hash : permissions->password_hashes()) out.bulk(hash);
   write_selector(out, selectors.front());
   out.bulk("selectors");
   out.array(selectors.size() - 1);
@@ -76,13 +72,18 @@ Status get_user(Client& client, Arguments args, Reply& out) {
   return {};
 }
 
-Status list(Client& client, Arguments args, Reply& out) {
+Status list_names(Client& client, Arguments /*args*/, Reply& out) {
+  const auto users = client.server().users().all();
+  out.array(users.size());
+  for (const auto& user : users) out.bulk(user->name());
+  return {};
+}
+
+Status list_rules(Client& client, Arguments /*args*/, Reply& out) {
   const auto users = client.server().users().all();
   out.array(users.size());
   for (const auto& user : users) {
-    out.bulk(is_word(args[1], "users")
-                 ? user->name()
-                 : fmt::format("user {} {}", user->name(), user->permissions()->describe()));
+    out.bulk(fmt::format("user {} {}", user->name(), user->permissions()->describe()));
   }
   return {};
 }
@@ -186,12 +187,10 @@ Status load_or_save(Client& client, Arguments args, Reply& out) {
 
 std::span<const SessionBinding> acl_commands() {
   static constexpr SessionBinding bindings[] = {
-      {"acl|setuser", set_user},  {"acl|deluser", delete_users},
-      {"acl|getuser", get_user},  {"acl|list", list},
-      {"acl|users", list},        {"acl|whoami", who_am_i},
-      {"acl|cat", categories},    {"acl|genpass", generate_password},
-      {"acl|dryrun", dry_run},    {"acl|log", show_log},
-      {"acl|load", load_or_save}, {"acl|save", load_or_save}};
+      {"acl|setuser", set_user}, {"acl|deluser", delete_users},      {"acl|getuser", get_user},
+      {"acl|list", list_rules},  {"acl|users", list_names},          {"acl|whoami", who_am_i},
+      {"acl|cat", categories},   {"acl|genpass", generate_password}, {"acl|dryrun", dry_run},
+      {"acl|log", show_log},     {"acl|load", load_or_save},         {"acl|save", load_or_save}};
   return bindings;
 }
 

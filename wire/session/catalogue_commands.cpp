@@ -16,6 +16,10 @@ namespace {
 using Find = KeySpec::Find;
 using Commands = std::vector<const Command*>;
 
+/// More than the table has, so only a request that repeats itself is refused.
+constexpr size_t max_names = 1024;
+constexpr size_t max_filter_size = 1024;
+
 // In the order of the bits.
 constexpr std::array<std::string_view, 18> flag_names{
     "write",    "readonly",     "denyoom",           "admin",
@@ -118,18 +122,18 @@ void write_info(const Client& client, Reply& out, const Command& command) {
 }
 
 /// The commands that the arguments name, with null for an unknown one; or else all.
-Commands named_or_all(const Client& client, Arguments args) {
+Result<Commands> named_or_all(const Client& client, Arguments args) {
   if (!args.more()) return top_level(client);
+  if (args.remaining() > max_names) return fail("ERR at most {} commands may be named", max_names);
   Commands commands;
   while (args.more()) commands.push_back(served_by_name(client, args.next()));
   return commands;
 }
 
 Status info(Client& client, Arguments args, Reply& out) {
-  const Commands commands = named_or_all(client, args);
+  const Commands commands = TRY(named_or_all(client, args));
   out.array(commands.size());
   for (const Command* command : commands) {
-    if (out.overflowed()) break;
     command ? write_info(client, out, *command) : out.null();
   }
   return {};
@@ -162,7 +166,6 @@ std::string_view group_of(const Command& command) {
 void write_docs(const Client& client, Reply& out, const Commands& commands) {
   out.map(commands.size());
   for (const Command* command : commands) {
-    if (out.overflowed()) break;
     const Commands children = served(client, command->children());
     out.bulk(command->name);
     out.map(children.empty() ? 2 : 3);
@@ -178,7 +181,7 @@ void write_docs(const Client& client, Reply& out, const Commands& commands) {
 }
 
 Status docs(Client& client, Arguments args, Reply& out) {
-  Commands commands = named_or_all(client, args);
+  Commands commands = TRY(named_or_all(client, args));
   std::erase(commands, nullptr);
   write_docs(client, out, commands);
   return {};
@@ -192,6 +195,9 @@ Status count(Client& client, Arguments /*args*/, Reply& out) {
 Status list(Client& client, Arguments args, Reply& out) {
   std::function<bool(const Command&)> wanted = [](const Command&) { return true; };
   if (args.remaining() == 3 && args.take("filterby")) {
+    if (args.all().back().size() > max_filter_size) {
+      return fail("ERR a filter has at most {} bytes", max_filter_size);
+    }
     const std::string operand = lower(args.all().back());
     if (args.take("module")) {
       wanted = [](const Command&) { return false; };

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "wire/session/client.h"
 #include "wire/session/client_info.h"
@@ -47,9 +48,9 @@ Status list(Client& client, Arguments args, Reply& out) {
   ClientList& everyone = client.server().clients();
   std::vector<std::shared_ptr<Client>> chosen;
   if (args.take("id", 1)) {
-    while (args.more()) {
+    for (std::set<uint64_t> listed; args.more();) {
       auto found = everyone.find(TRY(args.integer(INT64_MIN, INT64_MAX, "ERR Invalid client ID")));
-      if (found) chosen.push_back(std::move(found));
+      if (found && listed.insert(found->id()).second) chosen.push_back(std::move(found));
     }
   } else {
     chosen = everyone.all();

@@ -20,6 +20,9 @@ Status log_in(Client& client, std::string_view name, std::string_view password) 
 }
 
 Status check_name(std::string_view name) {
+  // It is copied into CLIENT LIST, and into each entry of the slow log and of ACL LOG.
+  constexpr size_t max_size = 4096;
+  if (name.size() > max_size) return fail("ERR a client's name has at most {} bytes", max_size);
   if (std::all_of(name.begin(), name.end(), [](char c) { return c >= '!' && c <= '~'; })) return {};
   return Error("ERR Client names cannot contain spaces, newlines or special characters.");
 }

@@ -109,6 +109,17 @@ void Nodes::await(size_t index, const Command& command, std::string_view wanted)
   }
 }
 
+void Nodes::promote(size_t index, const Command& order) {
+  constexpr std::chrono::seconds past_its_timeout{7};
+  const auto takes_over = [&] {
+    run(index, order);
+    return wait_until([&] { return run(index, {"ROLE"})[0] == "master"; }, past_its_timeout);
+  };
+  if (!wait_until(takes_over, patience)) {
+    throw std::runtime_error(fmt::format("node {} never takes over:\n{}", index, logs()));
+  }
+}
+
 std::string Nodes::logs() const {
   std::string text;
   for (size_t index = 0; index < size(); ++index) {

@@ -38,6 +38,8 @@ class Nodes {
   void settle(std::vector<size_t> members = {});
   /// Waits until the command's reply has `wanted` in it.
   void await(size_t index, const Command& command, std::string_view wanted);
+  /// Gives a replica the order until it is a primary, since a slow machine may let one time out.
+  void promote(size_t index, const Command& order);
   std::string logs() const;
 
  private:

@@ -164,12 +164,8 @@ TEST_P(ClusterFailover, AReplicaReplacesAKilledPrimaryWhichThenFollowsIt) {
 
 TEST_P(ClusterFailover, AManualOneLosesNoWrite) {
   Counters counters(nodes[0].port(), {"{b}"});
-  // One that a stalled machine lets time out is simply asked for again.
-  EXPECT_TRUE(wait_until([&] {
-    nodes.run(3, {"cluster", "failover"});
-    return wait_until([&] { return nodes.run(0, {"role"})[0] == "slave"; },
-                      std::chrono::seconds(7));
-  }));
+  nodes.promote(3, {"cluster", "failover"});
+  nodes.await(0, {"role"}, "slave");
   EXPECT_EQ(counters.finish(), "");
   nodes.settle();
 }
@@ -207,10 +203,46 @@ TEST(ClusterUpkeep, AMinorityStopsAndOnlyATakeoverGoesOnWithoutVotes) {
 TEST(ClusterUpkeep, AForcedFailoverNeedsNoPrimary) {
   Nodes nodes("sss", "s");
   nodes[0].process().signal(SIGSTOP);
-  EXPECT_EQ(nodes.run(3, {"cluster", "failover", "force"}), "OK");
+  nodes.promote(3, {"cluster", "failover", "force"});
   nodes.await(3, {"set", "b", "1"}, "OK");
   nodes[0].process().signal(SIGCONT);
   nodes.await(0, {"get", "b"}, nodes.address(3));
+}
+
+TEST(ClusterUpkeep, ANodeAnswersTheBusWhileAScriptIsBusy) {
+  Nodes nodes("sss", "s", {"--busy-reply-threshold", "10"});
+  Client caller = nodes[0].connect();
+  caller.send({"eval", "while true do end", "1", "b"});
+  nodes.await(0, {"get", "b"}, "BUSY");
+  // Only the busy node can tell the newcomer of the others.
+  const size_t newcomer = nodes.size();
+  nodes.start('s');
+  nodes.run(newcomer, {"cluster", "meet", "127.0.0.1", to_string(nodes[0].port()),
+                       to_string(nodes.bus_port(0))});
+  nodes.await(newcomer, {"cluster", "nodes"}, nodes.id(1));
+  EXPECT_EQ(nodes.run(0, {"script", "kill"}), "OK");
+  EXPECT_THAT(caller.read().text, HasSubstr("killed"));
+  nodes.settle();
+}
+
+TEST(ClusterUpkeep, AReplicaNamesItsPrimaryButLeavesItOutOfItsConfigurationFile) {
+  Nodes nodes("");
+  nodes.start('s');
+  auto folder = std::make_unique<TempFolder>();
+  const uint16_t own_port = free_port();
+  const std::string file = folder->write("node.conf", "bind 127.0.0.1\ncluster-enabled yes\nport " +
+                                                          to_string(own_port) + "\ncluster-port " +
+                                                          to_string(free_port()));
+  const Server replica({{built("seawall-node"), file}}, own_port, std::move(folder));
+  Client client = replica.connect();
+  const std::string port = to_string(nodes[0].port());
+  client.run({"cluster", "meet", "127.0.0.1", port, to_string(nodes.bus_port(0))});
+  ASSERT_TRUE(wait_until([&] {
+    return client.run({"cluster", "replicate", nodes.id(0)}) == "OK";
+  }));
+  EXPECT_EQ(client.run({"config", "get", "replicaof"})[1], "127.0.0.1 " + port);
+  EXPECT_EQ(client.run({"config", "rewrite"}), "OK");
+  EXPECT_THAT(read_file(file), Not(HasSubstr("replicaof")));
 }
 
 TEST(ClusterUpkeep, ARestartOfEveryNodeBringsBackTheSameCluster) {

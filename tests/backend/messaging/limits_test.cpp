@@ -1,0 +1,69 @@
+// What one client may make the server keep, or do for others.
+
+#include <gmock/gmock.h>
+
+#include "tests/backend/engine/engine_fixture.h"
+
+namespace seawall::backend {
+namespace {
+
+using test::Client;
+using test::nil;
+using testing::HasSubstr;
+using ClientLimits = EngineTest;
+
+constexpr size_t megabyte = 1 << 20;
+
+TEST_F(ClientLimits, PatternsPastTheLimitAreAllRefusedUntilOthersGo) {
+  Client subscriber = connect();
+  const std::string half(megabyte / 2, 'p');
+  EXPECT_EQ(subscriber.run({"psubscribe", half})[2], 1);
+  EXPECT_EQ(subscriber.run({"psubscribe", half})[2], 1);
+  EXPECT_THAT(subscriber.run({"psubscribe", "a", half + "*"}).text, HasSubstr("1 MB"));
+  EXPECT_EQ(run({"pubsub", "numpat"}), 1);
+  subscriber.run({"punsubscribe"});
+  EXPECT_EQ(subscriber.run({"psubscribe", half + "*"})[2], 1);
+}
+
+TEST_F(ClientLimits, AMessageFindsItsPatternsAmongThoseThatStartAlike) {
+  Client subscriber = connect();
+  for (const char* pattern :
+       {"*s", "n*", "ne?s", "ne*x", "nest*", "news", "news?*", "\\news", "o*"})
+    subscriber.run({"psubscribe", pattern});
+  EXPECT_EQ(run({"publish", "nothing", ""}), 1);
+  EXPECT_EQ(subscriber.read()[1], "n*");
+  subscriber.run({"punsubscribe", "ne*x"});
+  EXPECT_EQ(run({"publish", "news", ""}), 5);
+}
+
+TEST_F(ClientLimits, TooMuchToWatchFailsTheTransaction) {
+  EXPECT_THAT(run({"watch", "k", std::string(64 * megabyte, 'k')}).text, HasSubstr("64 MB"));
+  EXPECT_EQ(client.pipeline({{"multi"}, {"ping"}, {"exec"}}).back(), nil);
+  EXPECT_EQ(run({"watch", "k"}), "OK");
+}
+
+TEST_F(ClientLimits, ALongTrackedKeyCountsAsSeveral) {
+  const std::string key(4096, 'k');
+  run({"config", "set", "tracking-table-max-keys", "10"});
+  client.pipeline({{"hello", "3"}, {"client", "tracking", "on"}, {"get", key}});
+  EXPECT_EQ(client.read()[1][0], key);
+}
+
+TEST_F(ClientLimits, NamesThatOthersWouldPayForAreBounded) {
+  const std::string name(5000, 'n');
+  test::Command many(2000, "cluster");
+  many[0] = "command";
+  many[1] = "info";
+  for (const test::Command& command : {many,
+                                       {"command", "list", "filterby", "pattern", name},
+                                       {"client", "setname", name},
+                                       {"hello", "2", "setname", name},
+                                       {"client", "tracking", "on", "bcast", "prefix", name}}) {
+    EXPECT_THAT(run(command).text, HasSubstr("at most")) << command[1];
+  }
+  const std::string id = run({"client", "id"}).str();
+  EXPECT_THAT(run({"client", "list", "id", id, id}).text, Not(HasSubstr("\nid=")));
+}
+
+}  // namespace
+}  // namespace seawall::backend
