@@ -47,9 +47,9 @@ TEST_P(SentinelMixes, ReplaceAPrimaryWhichComesBackAsAReplica) {
   const Server heir = start(1, joined(following(primary), {"--replica-priority", "1"}));
   const Server other = start(2, joined(following(primary), {"--replica-priority", "0"}));
   Client writer = primary.connect();
-  ASSERT_TRUE(wait_until([&] {
-    return writer.run({"SET", "key", "kept"}) == "OK" && writer.run({"WAIT", "2", "100"}) == 2;
-  }));
+  writer.run({"SET", "key", "kept"});
+  ASSERT_TRUE(wait_until([&] { return writer.run({"WAIT", "2", "100"}) == 2; }));
+  ASSERT_TRUE(comes_to_say(heir, {"GET", "key"}, "kept"));
   std::deque<Server> sentinels;
   for (const char kind : mix.sentinels) {
     sentinels.push_back(
@@ -66,8 +66,10 @@ TEST_P(SentinelMixes, ReplaceAPrimaryWhichComesBackAsAReplica) {
   events.run({"HELLO", "3"});
   events.run({"PSUBSCRIBE", "+switch*"});
 
+  for (const Server& sentinel : sentinels) find_down_after(sentinel, 1000);
   primary.process().stop(SIGKILL);
   for (const Server& sentinel : sentinels) ASSERT_TRUE(comes_to_name(sentinel, heir));
+  for (const Server& sentinel : sentinels) find_down_after(sentinel, 30'000);
   EXPECT_EQ(events.read()[3],
             fmt::format("main 127.0.0.1 {} 127.0.0.1 {}", primary.port(), heir.port()));
   ASSERT_TRUE(comes_to_say(heir, {"APPEND", "key", ""}, "4"));
@@ -89,6 +91,7 @@ TEST(SentinelFailover, RedisIsElectedWithSeawallsVote) {
   const Server leader = loadtest::start_sentinel("redis-server", monitor(primary, 2));
   ASSERT_TRUE(comes_to_say(leader, {"SENTINEL", "CKQUORUM", "main"}, "OK 2"));
   ASSERT_TRUE(comes_to_see_replica(leader));
+  for (const Server* sentinel : {&voter, &leader}) find_down_after(*sentinel, 1000);
   primary.process().stop(SIGKILL);
   EXPECT_TRUE(comes_to_name(voter, replica));
 }
@@ -106,6 +109,7 @@ TEST(SentinelFailover, OnRequestWithPasswordsNamesAndAScript) {
   const auto script = folder.write("moved", "#!/bin/sh\necho \"$@\" >>\"$0.log\"\n");
   std::filesystem::permissions(script, std::filesystem::perms::owner_all);
   const std::string directives = monitor(primary, 2, "localhost") + R"(requirepass shared
+sentinel failover-timeout main 60000
 sentinel resolve-hostnames yes
 sentinel announce-hostnames yes
 sentinel auth-user main watcher
@@ -123,6 +127,11 @@ sentinel client-reconfig-script main )" +
                       several_elections);
   };
   EXPECT_THAT(leader.connect().run({"SENTINEL", "MASTERS"}).text, HasSubstr("NOAUTH"));
+  for (const Server* sentinel : {&leader, &observer}) {
+    ASSERT_TRUE(comes_to_give(*sentinel, "shared",
+                              {"SENTINEL", "DEBUG", "info-period", "500", "tilt-trigger", "600000"},
+                              "OK"));
+  }
   ASSERT_TRUE(comes_to_give(leader, "shared", {"SENTINEL", "CKQUORUM", "main"}, "OK 2"));
   ASSERT_TRUE(comes_to_give(leader, "shared", {"SENTINEL", "REPLICAS", "main"}, "link-status, ok"));
   ASSERT_TRUE(comes_to_give(leader, "shared", {"SENTINEL", "FAILOVER", "main"}, "OK"));
@@ -146,9 +155,9 @@ TEST(SentinelFailover, OverTls) {
   const Server primary = start_node(joined(tls, {"--tls-port", ports[0]}));
   const Server replica =
       start_node(joined(tls, {"--tls-port", ports[1], "--replicaof", "127.0.0.1", ports[0]}));
-  std::string directives = fmt::format(
-      "sentinel monitor main 127.0.0.1 {} 2\nsentinel down-after-milliseconds main 1000\n",
-      ports[0]);
+  ASSERT_TRUE(comes_to_say(replica, {"ROLE"}, "connected"));
+  std::string directives = fmt::format("sentinel monitor main 127.0.0.1 {} 2\n", ports[0]) +
+                           "sentinel failover-timeout main 5000\n";
   for (size_t at = 0; at < tls.size(); at += 2) {
     directives += fmt::format("{} {}\n", tls[at].substr(2), tls[at + 1]);
   }
@@ -160,6 +169,7 @@ TEST(SentinelFailover, OverTls) {
     ASSERT_TRUE(comes_to_say(sentinel, {"SENTINEL", "CKQUORUM", "main"}, "OK 2"));
     ASSERT_TRUE(comes_to_see_replica(sentinel));
   }
+  for (const Server& sentinel : sentinels) find_down_after(sentinel, 1000);
   primary.process().stop(SIGKILL);
   EXPECT_TRUE(comes_to_say(replica, {"ROLE"}, "master"));
 }

@@ -19,12 +19,17 @@ inline Server start_sentinel(std::string_view directives) {
   return loadtest::start_sentinel(built("seawall-node"), directives);
 }
 
+/// No load makes a server look down to it, until `find_down_after` says otherwise.
 inline std::string monitor(const Server& primary, size_t quorum,
                            std::string_view host = "127.0.0.1") {
-  return fmt::format(
-      "sentinel monitor main {} {} {}\nsentinel down-after-milliseconds main 1000\n"
-      "sentinel failover-timeout main 5000\n",
-      host, primary.port(), quorum);
+  return fmt::format("sentinel monitor main {} {} {}\nsentinel failover-timeout main 5000\n", host,
+                     primary.port(), quorum);
+}
+
+inline void find_down_after(const Server& sentinel, int milliseconds) {
+  EXPECT_EQ(sentinel.connect().run({"SENTINEL", "SET", "main", "down-after-milliseconds",
+                                    std::to_string(milliseconds)}),
+            "OK");
 }
 
 [[nodiscard]] inline bool comes_to_say(const Server& server, const Command& command,
