@@ -37,8 +37,14 @@ void EventLoop::stop() {
 void EventLoop::poll() {
   if (before_poll) before_poll();
   context_->poll();
-  // Asio has not yet counted what the outer handler posted, and may think that no work is left.
-  if (!context_->stopped()) return;
+  if (!context_->stopped() || stopped_) return;
+  // Asio counts what the outer handler posts only when that returns, but counts it off when it
+  // runs. So the count of work may stand at zero, where Asio stops and polls nothing.
+  context_->restart();
+  {
+    const auto work = boost::asio::make_work_guard(*context_);
+    context_->poll();
+  }
   context_->restart();
   if (stopped_) context_->stop();
 }
