@@ -226,7 +226,7 @@ void Context::publish_event(std::string_view key, std::string_view name) {
 }
 
 Outcome Context::park(const Wait& wait) {
-  if (!woken_by) begin_wait(*this, wait);
+  if (!woken_by) TRY(begin_wait(*this, wait));
   return Outcome::parked;
 }
 

@@ -112,7 +112,11 @@ void serve_line(Context ctx, const std::string& key) {
 
 }  // namespace
 
-void begin_wait(Context& ctx, const Wait& wait) {
+Status begin_wait(Context& ctx, const Wait& wait) {
+  // Whoever serves the client takes it out of all its lines, and is alone meanwhile.
+  constexpr size_t max_keys = 100'000;
+  if (wait.keys.size() > max_keys)
+    return fail("ERR a client may wait for at most {} keys", max_keys);
   // Longer than any process lives, and short enough for the clock's nanoseconds.
   constexpr int64_t longest_timeout = int64_t{1} << 42;
   const auto waiter = std::make_shared<Waiter>(ctx, wait);
@@ -125,7 +129,7 @@ void begin_wait(Context& ctx, const Wait& wait) {
       waiter->places.emplace_back(key, line.insert(line.end(), waiter.get()));
     });
   }
-  if (wait.timeout == 0) return;
+  if (wait.timeout == 0) return {};
   waiter->timer.after(std::chrono::milliseconds(std::min(wait.timeout, longest_timeout)),
                       [&engine = ctx.engine, &client = ctx.client, weak = std::weak_ptr(waiter)] {
                         engine.run_shared(client, [weak](Context& later) {
@@ -133,6 +137,7 @@ void begin_wait(Context& ctx, const Wait& wait) {
                           if (late && !late->places.empty()) finish_early(later, *late, {});
                         });
                       });
+  return {};
 }
 
 void serve_waiters(Context& ctx) {

@@ -7,8 +7,9 @@
 /// sends each reply to its client's thread.
 namespace seawall::backend {
 
-/// Puts the running request's client in line. The stripes of the keys are held.
-void begin_wait(Context& ctx, const Wait& wait);
+/// Puts the running request's client in line. The stripes of the keys are held. It fails if
+/// they are too many.
+Status begin_wait(Context& ctx, const Wait& wait);
 /// Alone: serves the clients that wait for `ctx.worker.ready_keys`.
 void serve_waiters(Context& ctx);
 /// Takes `ctx.client`, which has left, out of line. No stripe is held.

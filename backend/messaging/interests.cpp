@@ -67,7 +67,7 @@ void Interests::database_changing(Context& ctx, std::optional<uint32_t> other) {
 }
 
 Status watch_key(Context& ctx, std::string_view key) {
-  constexpr size_t max_keys = 1'000'000;
+  constexpr size_t max_keys = 100'000;
   constexpr size_t max_megabytes = 64;
   std::shared_ptr<Watch>& watch = Session::of(ctx.client).watch;
   if (!watch) watch = std::make_shared<Watch>();

@@ -42,6 +42,15 @@ TEST_F(ClientLimits, TooMuchToWatchFailsTheTransaction) {
   EXPECT_EQ(run({"watch", "k"}), "OK");
 }
 
+TEST_F(ClientLimits, TooManyKeysAreServedButNotWaitedFor) {
+  test::Command pop(100'002, "list");
+  pop.front() = "blpop";
+  pop.emplace_back("0");
+  EXPECT_THAT(run(pop).text, HasSubstr("at most 100000 keys"));
+  run({"rpush", "list", "item"});
+  EXPECT_EQ(run(pop)[1], "item");
+}
+
 TEST_F(ClientLimits, ALongTrackedKeyCountsAsSeveral) {
   const std::string key(4096, 'k');
   run({"config", "set", "tracking-table-max-keys", "10"});
