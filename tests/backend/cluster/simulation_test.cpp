@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "tests/backend/cluster/simulated_cluster.h"
+#include "tests/support/sanitizer.h"
 
 namespace seawall::backend::cluster {
 namespace {
@@ -74,7 +75,7 @@ INSTANTIATE_TEST_SUITE_P(Seeded, ClusterSchedules, testing::Range(0, 2));
 // SEAWALL_SCHEDULES in the environment asks for a longer run.
 TEST_P(ClusterSchedules, KeepEveryPromise) {
   const char* asked = std::getenv("SEAWALL_SCHEDULES");
-  const uint64_t schedules = asked ? std::stoull(asked) / 2 : 1000;
+  const uint64_t schedules = asked ? std::stoull(asked) / 2 : test::sanitized ? 200 : 1000;
   size_t elections = 0;
   for (uint64_t at = 0; at < schedules && !HasFailure(); ++at) {
     elections += run_schedule(GetParam() * schedules + at);
