@@ -8,10 +8,10 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "proxy/admin/access.h"
 #include "proxy/admin/assets.h"
 #include "proxy/admin/metrics.h"
 #include "proxy/admin/status.h"
-#include "proxy/admin/visitors.h"
 #include "proxy/config/explain.h"
 #include "wire/numbers.h"
 #include "wire/text.h"
@@ -157,8 +157,8 @@ Result<std::unique_ptr<AdminServer>> AdminServer::start(const Address& address,
   if (!bound) {
     return fail("cannot listen on {} for admin: {}", address.text(), std::strerror(errno));
   }
-  server->callers_.emplace(server->events_.get(), server->http_.get(),
-                           evhttp_bound_socket_get_listener(bound));
+  server->limits_.emplace(server->events_.get(), server->http_.get(),
+                          evhttp_bound_socket_get_listener(bound));
   server->thread_ = std::thread(event_base_dispatch, server->events_.get());
   return server;
 }

@@ -4,7 +4,7 @@
 #include <optional>
 #include <thread>
 
-#include "proxy/admin/callers.h"
+#include "proxy/admin/connection_limits.h"
 #include "proxy/console.h"
 
 struct evhttp_request;
@@ -33,7 +33,7 @@ class AdminServer {
   const bool on_loopback_;
   std::unique_ptr<event_base, void (*)(event_base*)> events_;
   std::unique_ptr<evhttp, void (*)(evhttp*)> http_;
-  std::optional<Callers> callers_;
+  std::optional<ConnectionLimits> limits_;
   std::thread thread_;
 };
 

@@ -34,7 +34,7 @@ constexpr RuleMetric rule_metrics[] = {
     {"stale_values", "stale_values_total", "Misses that got the last value of a failing origin."},
     {"capped_fills", "capped_fills_total", "Stores cut short, since they may be stale."},
     {"shadow", "rule_in_shadow", "1 if the rule only counts."},
-    {"circuit_open", "circuit_open", "1 while misses fail without a query."},
+    {"circuit_open", "circuit_open", "1 while all misses fail without a query."},
     {"filter_ids", "filter_ids", "Ids in the filter."},
     {"filter_capacity", "filter_capacity_ids", "Ids that fit before the filter grows."},
     {"filter_bytes", "filter_memory_bytes", "The filter's memory."},

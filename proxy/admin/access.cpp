@@ -1,4 +1,4 @@
-#include "proxy/admin/visitors.h"
+#include "proxy/admin/access.h"
 
 #include <openssl/evp.h>
 

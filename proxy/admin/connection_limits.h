@@ -13,9 +13,9 @@ namespace seawall::proxy {
 
 /// Bounds what libevent's HTTP server leaves open: how many connections it has, how much it reads
 /// ahead on each, and how often it tries to accept when no descriptor is left.
-class Callers {
+class ConnectionLimits {
  public:
-  Callers(event_base* events, evhttp* http, evconnlistener* listener);
+  ConnectionLimits(event_base* events, evhttp* http, evconnlistener* listener);
 
  private:
   using Connection = std::unique_ptr<bufferevent, int (*)(bufferevent*)>;

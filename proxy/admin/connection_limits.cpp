@@ -1,4 +1,4 @@
-#include "proxy/admin/callers.h"
+#include "proxy/admin/connection_limits.h"
 
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
@@ -25,26 +25,29 @@ void hang_up(bufferevent* connection) {
 
 }  // namespace
 
-Callers::Callers(event_base* events, evhttp* http, evconnlistener* listener)
+ConnectionLimits::ConnectionLimits(event_base* events, evhttp* http, evconnlistener* listener)
     : listener_(listener), sweeper_(nullptr, event_free) {
   evhttp_set_bevcb(
-      http, [](event_base* base, void* self) { return static_cast<Callers*>(self)->admit(base); },
+      http,
+      [](event_base* base, void* self) {
+        return static_cast<ConnectionLimits*>(self)->admit(base);
+      },
       this);
   evconnlistener_set_error_cb(
       listener, [](evconnlistener* failed, void*) { evconnlistener_disable(failed); });
   sweeper_.reset(event_new(
-      events, -1, EV_PERSIST, [](int, auto, void* self) { static_cast<Callers*>(self)->sweep(); },
-      this));
+      events, -1, EV_PERSIST,
+      [](int, auto, void* self) { static_cast<ConnectionLimits*>(self)->sweep(); }, this));
   event_add(sweeper_.get(), &sweep_period);
 }
 
 // The oldest makes way, so that a probe always gets in.
-bufferevent* Callers::admit(event_base* events) {
+bufferevent* ConnectionLimits::admit(event_base* events) {
   sweep();
   if (connections_.size() == max_connections) {
     hang_up(connections_.front().get());
     connections_.pop_front();
-    // libevent closes a descriptor later in its loop, which a flood of callers would put off.
+    // libevent closes a descriptor later in its loop, which a flood of connections would put off.
     evconnlistener_disable(listener_);
     event_active(sweeper_.get(), EV_TIMEOUT, 0);
   }
@@ -56,7 +59,7 @@ bufferevent* Callers::admit(event_base* events) {
   return connection;
 }
 
-void Callers::sweep() {
+void ConnectionLimits::sweep() {
   for (const Connection& connection : connections_) {
     if (evbuffer_get_length(bufferevent_get_input(connection.get())) >= max_input)
       hang_up(connection.get());
