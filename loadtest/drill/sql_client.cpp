@@ -3,7 +3,9 @@
 #include "loadtest/harness/database.h"
 #include "loadtest/harness/failure.h"
 #include "loadtest/harness/wait.h"
+#include "proxy/origin/mysql.h"
 #include "proxy/origin/mysql_link.h"
+#include "proxy/origin/postgres.h"
 #include "proxy/origin/postgres_link.h"
 
 namespace seawall::loadtest {
@@ -35,17 +37,16 @@ SqlClient connect_server(const Address& address, NoParameters none) {
 }  // namespace
 
 SqlClient connect_sql(const std::string& url) {
-  const std::string scheme = url.substr(0, url.find(':'));
-  if (scheme == "postgresql" || scheme == "postgres") {
+  if (proxy::is_postgres_url(url)) {
     return connect_server<proxy::PostgresLink>(url, std::nullopt);
   }
-  if (scheme == "mysql" || scheme == "mariadb") {
+  if (proxy::is_mysql_url(url)) {
     return connect_server<proxy::MysqlLink>(checked(proxy::parse_mysql_url(url)),
                                             std::span<const proxy::MysqlLink::Parameter>());
   }
   if (!url.starts_with("sqlite:"))
     throw failure("a database is postgresql://, mysql:// or sqlite:");
-  const auto database = std::make_shared<Database>(url.substr(scheme.size() + 1));
+  const auto database = std::make_shared<Database>(url.substr(url.find(':') + 1));
   return [database](const std::string& sql) { return database->run(sql); };
 }
 

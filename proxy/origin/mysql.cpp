@@ -15,13 +15,9 @@ namespace seawall::proxy {
 namespace {
 
 using Parameter = MysqlLink::Parameter;
-/// The distinct ids of a batch as they are bound, each with its places in the batch.
-using Wanted = std::map<std::string, std::vector<size_t>, std::less<>>;
 
 /// What an id must be for the column to hold it. MySQL would otherwise read "abc" as 0.
 enum Holds : unsigned { integers, numbers, uuids, packed_uuids, bytes, any_text, some_text };
-
-bool skip_row(std::span<const Cell> /*cells*/) { return true; }
 
 std::string repeated(const std::string& part, size_t count) {
   return fmt::to_string(fmt::join(std::vector<std::string_view>(count, part), ", "));
@@ -105,11 +101,8 @@ class MysqlConnection final : public SqlConnection {
 
   Status match(const RowsQuery& rows, const std::string& columns, std::span<const std::string> ids,
                const OnMatch& on_match, const Deadline& deadline) override {
-    Wanted wanted;
-    for (size_t position = 0; position < ids.size(); ++position) {
-      if (auto id = spelling_for(rows.native_id_type, ids[position]))
-        wanted[*id].push_back(position);
-    }
+    Wanted wanted = wanted_of(
+        ids, [&](const std::string& id) { return spelling_for(rows.native_id_type, id); });
     if (rows.native_id_type == some_text) TRY(drop_foreign_text(rows, wanted, deadline));
     if (wanted.empty()) return {};
     std::vector<Parameter> parameters = parameters_for(rows.native_id_type, wanted);

@@ -254,12 +254,7 @@ Result<std::vector<MysqlLink::Column>> MysqlLink::run(MYSQL_STMT* statement, con
 Result<std::vector<std::string>> MysqlLink::row(const std::string& sql, const Deadline& deadline,
                                                 std::span<const Parameter> parameters) {
   std::vector<std::string> texts;
-  const auto keep = [&texts](std::span<const Cell> cells) {
-    texts.clear();
-    for (const Cell& cell : cells) texts.emplace_back(cell.text);
-    return true;
-  };
-  TRY(query(sql, parameters, keep, deadline));
+  TRY(query(sql, parameters, keep_last_row(texts), deadline));
   return texts;
 }
 

@@ -1,7 +1,6 @@
 #include "proxy/origin/postgres.h"
 
 #include <boost/algorithm/hex.hpp>
-#include <map>
 
 #include "proxy/origin/postgres_link.h"
 #include "proxy/origin/text.h"
@@ -9,11 +8,6 @@
 
 namespace seawall::proxy {
 namespace {
-
-/// The distinct ids of a batch as the id column writes them, each with its places in the batch.
-using Wanted = std::map<std::string, std::vector<size_t>, std::less<>>;
-
-bool skip_row(std::span<const Cell> /*cells*/) { return true; }
 
 bool has(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
@@ -67,10 +61,7 @@ class PostgresConnection final : public SqlConnection {
 
   Status match(const RowsQuery& rows, const std::string& columns, std::span<const std::string> ids,
                const OnMatch& on_match, const Deadline& deadline) override {
-    Wanted wanted;
-    for (size_t position = 0; position < ids.size(); ++position) {
-      if (auto id = spelling_for(rows, ids[position])) wanted[*id].push_back(position);
-    }
+    Wanted wanted = wanted_of(ids, [&](const std::string& id) { return spelling_for(rows, id); });
     // Ids are bound before any row comes, so a batch that fails over one has matched nothing yet.
     Status status = select(rows, columns, wanted, on_match, deadline);
     if (status.ok() || !link_.failed_on_data()) return status;

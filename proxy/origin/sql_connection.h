@@ -1,9 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "proxy/origin/deadline.h"
 #include "proxy/origin/id_type.h"
@@ -51,6 +53,31 @@ class SqlConnection {
   virtual Status stream(const std::string& sql, const OnRow& on_row, const Deadline& deadline) = 0;
   virtual Result<bool> lookup_scans(const RowsQuery& rows, const Deadline& deadline) = 0;
 };
+
+/// For a query that is run for its columns or its errors.
+inline bool skip_row(std::span<const Cell> /*cells*/) { return true; }
+
+/// Leaves the last row in `texts`, with NULL as empty.
+inline SqlConnection::OnRow keep_last_row(std::vector<std::string>& texts) {
+  return [&texts](std::span<const Cell> cells) {
+    texts.clear();
+    for (const Cell& cell : cells) texts.emplace_back(cell.text);
+    return true;
+  };
+}
+
+/// The distinct ids of a batch as a driver binds them, each with its places in the batch.
+using Wanted = std::map<std::string, std::vector<size_t>, std::less<>>;
+
+/// `spell` gives nothing for an id that the column cannot hold.
+template <class Spell>
+Wanted wanted_of(std::span<const std::string> ids, Spell spell) {
+  Wanted wanted;
+  for (size_t position = 0; position < ids.size(); ++position) {
+    if (const auto id = spell(ids[position])) wanted[*id].push_back(position);
+  }
+  return wanted;
+}
 
 using SqlConnector = std::function<Result<std::unique_ptr<SqlConnection>>(const Deadline&)>;
 

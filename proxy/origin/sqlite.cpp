@@ -112,7 +112,7 @@ class SqliteConnection final : public SqlConnection {
   Result<RowsQuery> describe(std::string from, const Deadline& deadline) override {
     const Statement all = TRY(prepare(fmt::format("SELECT * FROM {} LIMIT 0", from), deadline));
     // Only running it notices a schema that has changed since this connection last read it.
-    TRY(run(all, [](std::span<const Cell> /*cells*/) { return true; }));
+    TRY(run(all, skip_row));
     const Affinity affinity = affinity_of(sqlite3_column_decltype(all.get(), 0));
     RowsQuery rows{.from = std::move(from),
                    .id = "r." + in_quotes(sqlite3_column_name(all.get(), 0), '"'),

@@ -17,12 +17,7 @@ using Texts = std::vector<std::string>;
 Result<Texts> one_row(PostgresLink& link, const std::string& sql,
                       const std::optional<std::string>& parameter, const Deadline& deadline) {
   Texts texts;
-  const auto keep = [&texts](std::span<const Cell> cells) {
-    texts.clear();
-    for (const Cell& cell : cells) texts.emplace_back(cell.text);
-    return true;
-  };
-  TRY(link.query(sql, parameter, keep, deadline));
+  TRY(link.query(sql, parameter, keep_last_row(texts), deadline));
   return texts;
 }
 
