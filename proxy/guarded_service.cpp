@@ -1,6 +1,7 @@
 #include "proxy/guarded_service.h"
 
 #include "proxy/client_batch.h"
+#include "proxy/pacer.h"
 #include "wire/acl/permissions.h"
 #include "wire/acl/users.h"
 #include "wire/commands/keys.h"
@@ -23,12 +24,7 @@ struct Session : wire::ClientState {
   std::shared_ptr<Caller> caller;
   /// The database that a command queued now will run in.
   int transaction_db = 0;
-  /// The allowance that this limiter gives this user.
-  std::shared_ptr<RateLimiter> limiter;
-  std::shared_ptr<wire::User> user;
-  Allowance* allowance = nullptr;
-  /// When the request that is on offer may run, once it has been booked.
-  std::optional<Time> turn;
+  Pacer pacer;
 };
 
 int db_of(Client& client) {
@@ -52,6 +48,12 @@ void announce_write(Caller& caller, int db, const Request& request, CommandRole 
   wire::for_each_key(*request.command, request.args, [&](size_t index, uint16_t use) {
     if (use & wire::key_use::changes) caller.before_write(db, request.args[index], *role.write);
   });
+}
+
+Backlog backlog_of(Client& client) {
+  const wire::ReplyQueue& output = client.output();
+  if (output.size() < wire::Settings::pause_output) return Backlog::small;
+  return output.sendable().empty() ? Backlog::blocked : Backlog::sending;
 }
 
 /// EXEC checks the ACL again, and would find PSETEX where the client sent SETEX.
@@ -114,24 +116,10 @@ Progress GuardedService::execute(Client& client, const Request& request) {
 /// A request past the limit waits. An error would send many applications to their database.
 Progress GuardedService::execute_in_turn(Client& client, const Request& request) {
   if (request.command->is(wire::flag::no_auth)) return execute_now(client, request);
-  Session& session = client.state<Session>();
-  if (session.limiter != limiter_ || session.user.get() != &client.user()) {
-    session.limiter = limiter_;
-    session.user = client.shared_user();
-    session.allowance = limiter_->allowance_of(session.user->name());
-    session.turn.reset();
-  }
-  if (!session.allowance) return execute_now(client, request);
-  const Time now = client.loop().now();
-  if (!session.turn) session.turn = session.allowance->book(now);
-  if (const Time turn = *session.turn; turn > now) {
-    loops_[client.loop().index()]->post_at(turn, [weak = client.weak_from_this()] {
-      if (const auto waiting = weak.lock()) waiting->resume();
-    });
-    return Progress::stalled;
-  }
+  Pacer& pacer = client.state<Session>().pacer;
+  if (!pacer.has_turn(client, limiter_, *loops_[client.loop().index()])) return Progress::stalled;
   const Progress progress = execute_now(client, request);
-  if (progress != Progress::stalled) session.turn.reset();
+  if (progress != Progress::stalled) pacer.spend_turn();
   return progress;
 }
 
@@ -210,8 +198,7 @@ Progress GuardedService::run_seawall(Client& client, const Request& request) {
 void GuardedService::closed(Client& client) {
   Session& session = client.state<Session>();
   if (session.caller) session.caller->close();
-  // Or clients that give up and try again would run up a debt without end.
-  if (std::exchange(session.turn, std::nullopt)) session.allowance->refund();
+  session.pacer.give_turn_back();
   upstream_.closed(client);
 }
 
@@ -221,7 +208,8 @@ void GuardedService::review(Client& client, const Read& read, std::span<const Fo
   if (!session.caller) {
     const size_t thread = client.loop().index();
     Executor& loop = *loops_[thread];
-    session.caller = std::make_shared<Caller>(loop, thread, session.batch.emplace(client, loop));
+    session.caller = std::make_shared<Caller>(loop, thread, session.batch.emplace(client, loop),
+                                              [&client] { return backlog_of(client); });
   }
   guard_.review(*session.caller, read, found, slot);
 }

@@ -2,14 +2,39 @@
 
 namespace seawall::proxy {
 
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration saved_up = 1s;
+constexpr int64_t lots_a_second = 1000;
+
+}  // namespace
+
+Allowance::Allowance(int64_t a_second)
+    : cost_(Duration(1s) / a_second), lot_(std::max<int64_t>(a_second / lots_a_second, 1)) {}
+
 Time Allowance::book(Time now) {
-  Time before = paid_at_;
-  while (!paid_at_.compare_exchange_weak(before, std::max(before, now) + cost_)) {
+  std::atomic<int64_t>& prepaid = prepaid_.of_this_thread();
+  if (prepaid > 0) {
+    --prepaid;
+    return now;
   }
-  const Time turn = std::max(before, now) + cost_ - std::chrono::seconds(1);
+  Time before = paid_at_;
+  Time after;
+  int64_t booked = 0;
+  do {
+    const Time start = std::max(before, now);
+    booked = start + lot_ * cost_ - saved_up <= now ? lot_ : 1;
+    after = start + booked * cost_;
+  } while (!paid_at_.compare_exchange_weak(before, after));
+  prepaid += booked - 1;
+  const Time turn = after - saved_up;
   if (turn > now) ++delayed_;
   return turn;
 }
+
+Time Allowance::last_turn() const { return paid_at_.load() - saved_up; }
 
 void Allowance::refund() {
   Time before = paid_at_;

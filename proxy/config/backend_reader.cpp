@@ -21,7 +21,8 @@ std::optional<bool> reads_from_replicas(const Section& section, const BackendCon
 
 void read_options(const Section& section, Config& config) {
   refuse_any(section, {"nodes", "username", "password", "tls"},
-             R"(is for a remote backend: set kind to "standalone", "sentinel" or "cluster")");
+             R"(is for a remote backend, and the embedded one would ignore it: remove it, or )"
+             R"(set kind to "standalone", "sentinel" or "cluster")");
   const auto options = section.section("options");
   if (!options) return;
   for (const std::string& name : options->keys()) {

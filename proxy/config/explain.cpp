@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "proxy/config/id_limit.h"
 #include "wire/log.h"
 
 namespace seawall::proxy {
@@ -60,8 +61,11 @@ std::string miss_lines(const RuleConfig& rule, std::string_view key) {
   std::string lines;
   if (rule.match.has_id()) {
     const std::string_view id = rule.match.id_of(key);
-    if (!rule.id.accepts(id)) {
-      return line("id", fmt::format("{} is not {}", log::quoted(id), rule.id.describe())) +
+    const bool too_long = is_too_long(rule, id);
+    if (too_long || !rule.id.accepts(id)) {
+      const std::string fault = too_long ? fmt::format("longer than {} kB", max_id_bytes >> 10)
+                                         : "not " + rule.id.describe();
+      return line("id", fmt::format("{} is {}", log::quoted(id), fault)) +
              line("miss", fmt::format("absent: gets {} at once", absent_reply(rule.absent)));
     }
     lines = line("id", log::quoted(id));

@@ -1,5 +1,7 @@
 #include "proxy/guard/admission.h"
 
+#include <algorithm>
+
 namespace seawall::proxy {
 
 class Admission::Ticket {
@@ -33,6 +35,10 @@ Admission::Entry Admission::enter(const TicketPtr& ticket, Waiter& waiter, Time 
 
 void Admission::charge(const TicketPtr& ticket, KeyDigest key) {
   if (ticket->list != &admitted_) return;
+  // An MGET may name a key many times, and will fill it once.
+  const auto [first, last] = charges_.equal_range(key);
+  const auto is_own = [&](const auto& other) { return &other.second.ticket == ticket.get(); };
+  if (std::any_of(first, last, is_own)) return;
   const auto position = charges_.emplace(std::piecewise_construct, std::forward_as_tuple(key),
                                          std::forward_as_tuple(marks_, key, *ticket));
   position->second.position = position;
@@ -48,13 +54,10 @@ bool Admission::try_take(KeyDigest key, Time now) {
 }
 
 void Admission::fill(KeyDigest key, Time now) {
-  auto charge = charges_.lower_bound(key);
+  const auto charge = charges_.lower_bound(key);
   if (charge == charges_.end() || charge->first != key) return;
   Ticket& ticket = charge->second.ticket;
-  // An MGET may name a key twice, and will fill it once.
-  while (charge != charges_.end() && charge->first == key && &charge->second.ticket == &ticket) {
-    charge = charges_.erase(charge);
-  }
+  charges_.erase(charge);
   if (ticket.charges.empty() && ticket.undecided_reads == 0) return vacate(ticket, now);
   move(*ticket.position, &admitted_, now);
 }

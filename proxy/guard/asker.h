@@ -35,6 +35,8 @@ struct Asker {
 /// The most askers, and bytes of their ids, that one stage of one rule queues.
 inline constexpr size_t max_askers = 500'000;
 inline constexpr size_t max_asked_bytes = size_t{64} << 20;
+/// A batch ends with the id that takes it to this, so that long ids cannot fail it for the others.
+inline constexpr size_t max_batch_id_bytes = size_t{1} << 20;
 
 inline bool all_gave_up(const std::vector<Asker>& askers) {
   return std::all_of(askers.begin(), askers.end(),

@@ -54,7 +54,7 @@ void Breaker::end(Ids ids, const std::optional<std::string>& error, Time now) {
   last_error_ = *error;
   if (!only_repeats(ids)) for_others_.count_failure(now);
   for_repeats_.count_failure(now);
-  if (is_open()) cap_ = 1;
+  if (for_repeats_.is_open()) cap_ = 1;
   const Ids kept = ids.first(std::min(ids.size(), max_failed_ids - failed_.size()));
   failed_.insert(kept.begin(), kept.end());
 }

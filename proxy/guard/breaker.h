@@ -24,9 +24,10 @@ class Breaker {
 
   explicit Breaker(size_t max_queries) : max_queries_(max_queries), cap_(max_queries) {}
 
-  bool is_open() const { return for_repeats_.is_open(); }
+  /// Whether calls are refused whatever their ids.
+  bool is_open() const { return for_others_.is_open(); }
   /// False while a call would have to wait for a query to end.
-  bool can_decide() const { return for_others_.is_open() || running_ < cap_; }
+  bool can_decide() const { return is_open() || running_ < cap_; }
   /// Gives the error for a call that is refused. Otherwise a query starts, and `end` must follow.
   std::optional<std::string> begin(Ids ids, Time now);
   /// `error` is empty after a success.

@@ -29,6 +29,7 @@ void Caller::release(HeldRead& read) {
   }
   for (const KeyDigest key : read.read_through_keys()) loading_.erase({read.db(), key, &read});
   held_bytes_ -= read.size();
+  backpressure_->leave(read.place());
   by_deadline_.erase({read.deadline(), &read});
   if (resume_ && !is_full()) std::exchange(resume_, nullptr)();
 }
@@ -89,12 +90,24 @@ void Caller::set_timer() {
     const auto self = weak.lock();
     if (!self || self->timer_ != time) return;
     self->timer_ = Time::max();
-    const Time now = self->executor_.now();
-    while (self->holds_reads() && self->by_deadline_.begin()->first.first <= now) {
-      self->by_deadline_.begin()->second->time_out();
-    }
+    self->time_out_due();
     self->set_timer();
   });
+}
+
+void Caller::time_out_due() {
+  const Time now = executor_.now();
+  while (holds_reads() && by_deadline_.begin()->first.first <= now) {
+    HeldRead& read = *by_deadline_.begin()->second;
+    if (!backpressure_->delays(read.place())) {
+      read.time_out();
+      continue;
+    }
+    auto entry = by_deadline_.extract(by_deadline_.begin());
+    read.extend_deadline(now + Backpressure::grace);
+    entry.key().first = read.deadline();
+    by_deadline_.insert(std::move(entry));
+  }
 }
 
 }  // namespace seawall::proxy

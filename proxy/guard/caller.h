@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "proxy/guard/admission.h"
+#include "proxy/guard/backpressure.h"
 
 namespace seawall::proxy {
 
@@ -29,13 +30,18 @@ class Caller : public std::enable_shared_from_this<Caller> {
   /// With this much memory in held reads, the connection should send no more for now.
   static constexpr size_t max_held_bytes = size_t{32} << 20;
 
-  /// `batch` stands for whichever of the connection's batches is running.
-  Caller(Executor& executor, size_t thread, Batch& batch)
-      : executor_(executor), thread_(thread), batch_(batch) {}
+  /// `batch` stands for whichever of the connection's batches is running. `backlog` is not called
+  /// once the caller is closed.
+  Caller(Executor& executor, size_t thread, Batch& batch, std::function<Backlog()> backlog)
+      : executor_(executor),
+        thread_(thread),
+        batch_(batch),
+        backpressure_(std::make_shared<Backpressure>(executor, std::move(backlog))) {}
 
   Executor& executor() const { return executor_; }
   size_t thread() const { return thread_; }
   const Holder& holder() const { return holder_; }
+  Backpressure& backpressure() const { return *backpressure_; }
   /// The same ticket for all of a batch's misses under `rule`.
   Admission::TicketPtr ticket_for(const Rule& rule);
   /// Notes the connection's latest nil, for frameworks that then read the key again.
@@ -69,10 +75,12 @@ class Caller : public std::enable_shared_from_this<Caller> {
   static HeldRead* take(KeyIndex& index, int db, KeyDigest key);
   Reads all_reads() const;
   void set_timer();
+  void time_out_due();
 
   Executor& executor_;
   size_t thread_;
   Batch& batch_;
+  std::shared_ptr<Backpressure> backpressure_;
   Holder holder_;
   std::vector<std::pair<const Rule*, Admission::TicketPtr>> tickets_;
   std::map<std::pair<Time, HeldRead*>, std::shared_ptr<HeldRead>> by_deadline_;

@@ -37,11 +37,14 @@ void Confirmer::start_lookup() {
   std::vector<std::string> ids;
   std::vector<KeyDigest> digests;
   std::vector<std::vector<Asker>> askers;
-  for (; !queue_.empty() && ids.size() < max_batch_ids; queue_.pop_front()) {
+  for (size_t bytes = 0;
+       !queue_.empty() && ids.size() < max_batch_ids && bytes < max_batch_id_bytes;
+       queue_.pop_front()) {
     auto entry = askers_.extract(*queue_.front());
     asker_count_ -= entry.mapped().size();
     queued_bytes_ -= entry.key().size();
     if (all_gave_up(entry.mapped())) continue;
+    bytes += entry.key().size();
     digests.push_back(hash_key(entry.key()));
     ids.push_back(std::move(entry.key()));
     askers.push_back(std::move(entry.mapped()));

@@ -32,7 +32,7 @@ inline constexpr std::array<std::string_view, 12> counter_names{
     "reads",     "misses",       "waits",     "nils",    "rejections",        "early_refreshes",
     "overloads", "stale_values", "coalesced", "bad_ids", "filter_rejections", "cached_absences"};
 
-/// A rule's counters. Each thread has its own cache line, and is its only writer.
+/// A rule's counters. Each thread has its own cache lines, and is their only writer.
 class Counters {
  public:
   explicit Counters(size_t threads) : lines_(threads) {}
@@ -62,7 +62,8 @@ class Counters {
   }
 
  private:
-  struct alignas(64) Line {
+  /// Processors fetch cache lines in aligned pairs.
+  struct alignas(128) Line {
     uint32_t until_sample = 1;
     uint32_t gap = 1;
     std::array<Relaxed<uint64_t>, counter_names.size()> counts{};

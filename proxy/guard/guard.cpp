@@ -7,6 +7,18 @@
 
 namespace seawall::proxy {
 
+namespace {
+
+/// Holding a key costs some 500 bytes and a few microseconds, in which the loop serves nobody else.
+constexpr size_t max_held_keys = 250'000;
+
+/// Whether a miss that cannot be held may simply get its nil.
+bool lets_overflow_miss(const RuleConfig& rule) {
+  return !rule.load && !rule.shared && rule.on_overload == Overload::miss;
+}
+
+}  // namespace
+
 /// The two floods, of absent ids and of misses that nobody fills, end here: no rule's lock, no
 /// allocation.
 void Guard::review(Caller& caller, const Read& read, std::span<const Found> found,
@@ -40,12 +52,21 @@ void Guard::review(Caller& caller, const Read& read, std::span<const Found> foun
     settled = screening.verdict == Verdict::pass && rule->waves_misses_through() &&
               !found[at].unreachable;
   }
-  if (!settled) return hold(caller, read, found, slot);
+  if (!settled && keys.size() <= max_held_keys) return hold(caller, read, found, slot);
+  for (size_t at = 0; !settled && at < keys.size(); ++at) {
+    Rule* const rule = found[at].missing ? protector_of(read.db, keys[at]) : nullptr;
+    if (!rule) continue;
+    rule->counters().add(caller.thread(), Counter::overloads);
+    if (lets_overflow_miss(rule->config())) continue;
+    return slot.replace(error_reply(
+        fmt::format("ERR overloaded: a read that misses under this rule may have {} keys at most",
+                    max_held_keys)));
+  }
   for (size_t at = 0; at < keys.size(); ++at) {
     Rule* const rule = found[at].missing ? protector_of(read.db, keys[at]) : nullptr;
     if (!rule) continue;
     rule->counters().add(caller.thread(), Counter::nils);
-    rule->note_nil(keys[at], read, caller, {});
+    rule->note_nil(keys[at], read, caller, {found[at].unreachable});
   }
 }
 

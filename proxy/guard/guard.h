@@ -109,7 +109,8 @@ class Guard {
   const std::vector<Executor*> loops_;
   Executor& worker_;
   MarkTable followed_keys_{17};
-  MarkTable due_keys_{13};
+  /// A hit that is taken for due goes through its rule's lock, so this is kept sparse.
+  MarkTable due_keys_{16};
   NilLedger nils_;
   HotKeys hot_keys_;
   size_t next_serial_ = 0;

@@ -118,7 +118,7 @@ bool Guard::is_ready() const {
 
 /// A key that no rule takes any more may be a session's or a token's, and is not shown.
 std::vector<Guard::HotKey> Guard::hot_keys(size_t count) const {
-  std::vector<HotKeys::Hot> candidates = hot_keys_.top(SIZE_MAX);
+  std::vector<HotKeys::Hot> candidates = hot_keys_.top();
   const std::shared_lock lock(book_mutex_);
   std::map<size_t, const Rule*> by_serial;
   for (const auto& rule : book_.rules) {

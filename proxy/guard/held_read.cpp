@@ -9,6 +9,7 @@ namespace {
 
 /// Its share of the stages' and the caller's tables.
 constexpr size_t bookkeeping_a_key = 256;
+constexpr size_t framing_a_value = 16;
 
 }  // namespace
 
@@ -55,6 +56,7 @@ void HeldRead::start(ReplySlot& slot) {
     if (part.step != Step::hit && part.step != Step::settled) count(part, Counter::waits);
   }
   answer_ = slot.hold();
+  place_ = caller_->backpressure().enter();
   caller_->hold(shared_from_this());
 }
 
@@ -75,6 +77,10 @@ void HeldRead::screen(Part& part) {
 
 void HeldRead::advance() {
   if (ended_ || awaited_ > 0) return;
+  if (Backpressure& backpressure = caller_->backpressure();
+      !slot_ && !backpressure.lets_pass(place_)) {
+    return backpressure.put_off(place_, [self = shared_from_this()] { self->advance(); });
+  }
   take_stand_ins();
   if (failed_part()) return finish();
   if (std::exchange(should_look_again_, false)) return look_again();
@@ -91,7 +97,10 @@ void HeldRead::advance() {
 void HeldRead::take_stand_ins() {
   for (Part& part : parts_) {
     if (part.step != Step::missing || !part.unreachable) continue;
-    if (auto reply = part.rule->stand_in(part.key, read_)) share(part, std::move(*reply));
+    SharedRow kept = part.rule->kept_value(part.key);
+    if (!kept) continue;
+    if (!part.rule->is_second_half(read_)) count(part, Counter::coalesced);
+    settle(part, std::move(kept));
   }
 }
 
@@ -111,7 +120,7 @@ void HeldRead::look_again() {
   Read again = read_;
   if (again.kind == ReadKind::mget) again.words = words;
   ++awaited_;
-  cache_.look(again, [self = shared_from_this(), missing](std::span<const Found> found) {
+  look(again, [self = shared_from_this(), missing](std::span<const Found> found) {
     for (size_t at = 0; at < missing.size(); ++at) {
       missing[at]->unreachable = found[at].unreachable;
       if (missing[at]->step != Step::missing || found[at].missing ||
@@ -122,6 +131,14 @@ void HeldRead::look_again() {
     }
     --self->awaited_;
     self->advance();
+  });
+}
+
+void HeldRead::look(const Read& read, std::function<void(std::span<const Found>)> done) {
+  caller_->backpressure().begin_look();
+  cache_.look(read, [caller = caller_, done = std::move(done)](std::span<const Found> found) {
+    caller->backpressure().end_look();
+    done(found);
   });
 }
 
@@ -139,29 +156,28 @@ void HeldRead::deliver(size_t part, SharedRow row) {
   caller_->executor().post([self = shared_from_this(), part, row = std::move(row)] {
     if (self->ended_ || self->parts_[part].step == Step::settled) return;
     --self->awaited_;
-    self->take_row(self->parts_[part], *row);
+    self->take_row(self->parts_[part], row);
     self->advance();
   });
 }
 
-void HeldRead::take_row(Part& part, const Fetched& row) {
-  if (row.outcome == Row::Outcome::absent) {
+void HeldRead::take_row(Part& part, SharedRow row) {
+  if (row->outcome == Row::Outcome::absent) {
     return reject(part, part.step == Step::confirming ? std::optional(Counter::filter_rejections)
                                                       : std::nullopt);
   }
-  if (part.step == Step::confirming || row.loaded_elsewhere) {
+  if (part.step == Step::confirming || row->loaded_elsewhere) {
     // A filter that cannot confirm rejects nothing, so an error goes this way too.
-    if (row.outcome == Row::Outcome::value && !row.respelled) {
+    if (row->outcome == Row::Outcome::value && !row->respelled) {
       part.rule->filter()->add(part.rule->config().match.id_of(part.key));
     }
     part.step = Step::missing;
     should_look_again_ = true;
-  } else if (row.outcome == Row::Outcome::error) {
-    if (!take_last_value(part)) settle(part, error_reply("ERR " + row.text));
+  } else if (row->outcome == Row::Outcome::error) {
+    if (!take_last_value(part)) settle(part, error_reply("ERR " + row->text));
   } else {
-    settle(part, row_reply(read_, row, part.rule->shape()));
-    // GETEX has yet to set its TTL on the value.
-    if (read_.kind == ReadKind::getex) cache_.look(read_, [](std::span<const Found> /*found*/) {});
+    settle(part, std::move(row));
+    loaded_ = true;
   }
 }
 
@@ -169,7 +185,7 @@ bool HeldRead::take_last_value(Part& part) {
   const SharedRow last = part.rule->loader()->last_value(part.key);
   if (!last) return false;
   count(part, Counter::stale_values);
-  settle(part, row_reply(read_, *last, part.rule->shape()));
+  settle(part, last);
   return true;
 }
 
@@ -202,6 +218,11 @@ void HeldRead::share(Part& part, std::string reply) {
 
 void HeldRead::settle(Part& part, std::string reply) {
   part.reply = std::move(reply);
+  part.step = Step::settled;
+}
+
+void HeldRead::settle(Part& part, SharedRow row) {
+  part.row = std::move(row);
   part.step = Step::settled;
 }
 
@@ -243,7 +264,11 @@ void HeldRead::abandon() {
 void HeldRead::finish() {
   const auto self = shared_from_this();
   end();
+  // GETEX has yet to set its TTL on the value.
+  if (loaded_ && read_.kind == ReadKind::getex)
+    look(read_, [](std::span<const Found> /*found*/) {});
   const std::string reply = joined_reply();
+  caller_->backpressure().count_reply(reply.size());
   slot_ ? slot_->replace(reply) : std::exchange(answer_, nullptr)(reply);
 }
 
@@ -287,11 +312,19 @@ bool HeldRead::refreshes(const Part& part) {
 
 std::string HeldRead::joined_reply() {
   if (const Part* failed = failed_part()) return failed->reply;
+  size_t bytes = 0;
+  for (const Part& part : parts_) bytes += part.row ? part.row->text.size() : part.reply.size();
+  if (bytes > wire::Reply::max_size) return too_large_reply();
   refresh_hits();
-  if (read_.kind != ReadKind::mget) return std::move(parts_[0].reply);
+  if (read_.kind != ReadKind::mget) return take_reply(parts_[0]);
   std::string reply = fmt::format("*{}\r\n", parts_.size());
-  for (const Part& part : parts_) reply += part.reply;
+  reply.reserve(bytes + parts_.size() * framing_a_value);
+  for (Part& part : parts_) reply += take_reply(part);
   return reply;
+}
+
+std::string HeldRead::take_reply(Part& part) const {
+  return part.row ? row_reply(read_, *part.row, part.rule->shape()) : std::move(part.reply);
 }
 
 /// Clients do not expect an error inside MGET's reply, so one key's error is the whole read's.

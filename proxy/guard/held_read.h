@@ -44,7 +44,9 @@ class HeldRead final : public Waiter,
   /// Whether one of the keys that it has yet to answer is `free`.
   bool awaits(const KeyTest& free) const;
   int db() const { return read_.db; }
+  Backpressure::Place place() const { return place_; }
   Time deadline() const { return deadline_; }
+  void extend_deadline(Time time) { deadline_ = time; }
   size_t size() const { return size_; }
   const std::vector<KeyDigest>& cache_aside_keys() const { return cache_aside_keys_; }
   const std::vector<KeyDigest>& read_through_keys() const { return read_through_keys_; }
@@ -72,6 +74,8 @@ class HeldRead final : public Waiter,
     bool futile = false;
     /// The rule may be retired meanwhile.
     Tether::Token keeps_rule;
+    /// Stands for `reply` until the read is answered, since many keys and reads may share it.
+    SharedRow row;
   };
 
   /// The read's standing in one cache-aside rule. Without a cap there is no ticket.
@@ -84,16 +88,18 @@ class HeldRead final : public Waiter,
   void screen(Part& part);
   void advance();
   void look_again();
+  void look(const Read& read, std::function<void(std::span<const Found>)> done);
   void load(Part& part);
   void take_stand_ins();
-  void take_row(Part& part, const Fetched& row);
+  void take_row(Part& part, SharedRow row);
   bool take_last_value(Part& part);
   /// Without a `cause`, a load has found no row.
   void reject(Part& part, std::optional<Counter> cause);
   void overload(Part& part);
   /// Settles it with what another has loaded.
   void share(Part& part, std::string reply);
-  void settle(Part& part, std::string reply);
+  static void settle(Part& part, std::string reply);
+  static void settle(Part& part, SharedRow row);
 
   /// These are in held_read_claim.cpp.
   void claim();
@@ -114,6 +120,7 @@ class HeldRead final : public Waiter,
   void refresh_hits();
   bool refreshes(const Part& part);
   std::string joined_reply();
+  std::string take_reply(Part& part) const;
   const Part* failed_part() const;
   void count(const Part& part, Counter counter) const;
   Asker asker_for(const Part& part);
@@ -131,6 +138,7 @@ class HeldRead final : public Waiter,
   std::set<KeyDigest> overwritten_;
   Time deadline_ = Time::max();
   size_t size_;
+  Backpressure::Place place_ = 0;
 
   /// The slot until `start` returns, and the answer after that.
   ReplySlot* slot_ = nullptr;
@@ -144,6 +152,8 @@ class HeldRead final : public Waiter,
   /// A claim of shared leases, or the pause before the next, is under way.
   bool claiming_ = false;
   bool peeking_ = false;
+  /// A value came from the origin.
+  bool loaded_ = false;
   bool ended_ = false;
 };
 

@@ -1,7 +1,8 @@
 #include "proxy/guard/hot_keys.h"
 
 #include <algorithm>
-#include <map>
+#include <tuple>
+#include <unordered_map>
 
 namespace seawall::proxy {
 
@@ -44,22 +45,25 @@ void HotKeys::fade(Thread& thread) {
   }
 }
 
-std::vector<HotKeys::Hot> HotKeys::top(size_t count, std::optional<size_t> rule) const {
-  std::map<std::pair<size_t, std::string>, uint64_t> sums;
+std::vector<HotKeys::Hot> HotKeys::top(std::optional<size_t> rule) const {
+  std::vector<Hot> hot;
+  std::unordered_map<KeyDigest, size_t> positions;
   for (const Thread& thread : threads_) {
     const std::lock_guard naming(thread.naming);
     for (size_t at = 0; at < thread.names.size(); ++at) {
       const Name& name = thread.names[at];
-      const uint32_t reads = thread.candidates[at / ways].reads[at % ways];
-      if (reads > 0 && rule.value_or(name.rule) == name.rule) sums[{name.rule, name.key}] += reads;
+      const Set& set = thread.candidates[at / ways];
+      const uint32_t reads = set.reads[at % ways];
+      if (reads == 0 || rule.value_or(name.rule) != name.rule) continue;
+      const auto [position, added] = positions.try_emplace(set.digests[at % ways], hot.size());
+      if (added) hot.push_back({name.key, name.rule, 0});
+      hot[position->second].reads += reads;
     }
   }
-  std::vector<Hot> hot;
-  hot.reserve(sums.size());
-  for (const auto& [name, reads] : sums) hot.push_back({name.second, name.first, reads});
-  std::stable_sort(hot.begin(), hot.end(),
-                   [](const Hot& one, const Hot& other) { return one.reads > other.reads; });
-  hot.resize(std::min(count, hot.size()));
+  std::sort(hot.begin(), hot.end(), [](const Hot& one, const Hot& other) {
+    return std::tie(other.reads, one.rule, one.key) < std::tie(one.reads, other.rule, other.key);
+  });
+
   return hot;
 }
 

@@ -30,7 +30,7 @@ class HotKeys {
   /// This read stands for `weight` of them. `rule` is its serial.
   void sample(size_t thread, size_t rule, std::string_view key, uint32_t weight);
   /// The hottest first. Any thread may ask.
-  std::vector<Hot> top(size_t count, std::optional<size_t> rule = std::nullopt) const;
+  std::vector<Hot> top(std::optional<size_t> rule = std::nullopt) const;
 
  private:
   static constexpr size_t sets = 1024;
@@ -51,7 +51,7 @@ class HotKeys {
     filters::FrequencySketch sketch{1024};
     std::vector<Set> candidates{sets};
     uint16_t samples = 0;
-    /// Guards `names`.
+    /// Guards `names`, and changes of the candidates' digests.
     mutable std::mutex naming;
     std::vector<Name> names{sets * ways};
   };

@@ -11,6 +11,7 @@ constexpr size_t first_capacity = 100'000;
 constexpr size_t least_capacity = 1024;
 constexpr size_t max_filter_bytes = size_t{2} << 30;
 constexpr size_t layers_when_outgrown = 3;
+constexpr size_t max_set_aside = 131'072;
 
 std::unique_ptr<filters::Filter> make_filter(const FilterConfig& config, size_t capacity) {
   // A new seed each time, so that no absent id stays a false positive for good.
@@ -26,6 +27,12 @@ std::unique_ptr<filters::Filter> make_filter(const FilterConfig& config, size_t 
 
 }  // namespace
 
+IdFilter::IdFilter(const RuleConfig& config) : config_(config) {
+  if (config.feed && config.filter->kind == FilterConfig::Kind::cuckoo && !from_file()) {
+    aside_.emplace(max_set_aside);
+  }
+}
+
 void IdFilter::Generation::add(std::string_view id) {
   if (!ids->contains(id) && ids->add(id) == filters::Added::full) overflowed = true;
 }
@@ -40,7 +47,7 @@ Verdict IdFilter::judge(std::string_view id, const Executor& clock) const {
   const std::shared_lock lock(generations_);
   if (!live_ || live_->overflowed) return Verdict::pass;
   if (with_spelling(id, [&](std::string_view spelt) { return live_->ids->contains(spelt); })) {
-    return is_set_aside(id) ? Verdict::suspect : Verdict::pass;
+    return aside_ && aside_->contains(hash_key(id)) ? Verdict::suspect : Verdict::pass;
   }
   if (from_file()) return Verdict::absent;
   const bool vouches = clock.now() < live_->current_at.load() + config_.filter->max_lag;
@@ -60,22 +67,11 @@ void IdFilter::note_gap() {
 }
 
 void IdFilter::set_aside(std::string_view id) {
-  if (!sets_aside()) return;
-  const std::lock_guard lock(aside_mutex_);
-  aside_.add(hash_key(id), Time());
-}
-
-bool IdFilter::is_set_aside(std::string_view id) const {
-  if (!sets_aside()) return false;
-  const std::lock_guard lock(aside_mutex_);
-  return aside_.contains(hash_key(id), Time());
+  if (aside_) aside_->add(hash_key(id));
 }
 
 void IdFilter::add(std::string_view id) {
-  if (sets_aside()) {
-    const std::lock_guard lock(aside_mutex_);
-    aside_.remove(hash_key(id));
-  }
+  if (aside_) aside_->remove(hash_key(id));
   with_spelling(id, [&](std::string_view spelt) {
     const std::shared_lock lock(generations_);
     for (Generation* generation : {live_.get(), next_.get()}) {

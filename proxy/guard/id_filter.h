@@ -3,12 +3,14 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
-#include <shared_mutex>
+#include <optional>
 #include <string_view>
 
 #include "filters/filter.h"
 #include "proxy/config/config.h"
-#include "proxy/guard/recent_keys.h"
+#include "proxy/guard/digest_set.h"
+#include "proxy/guard/executor.h"
+#include "proxy/guard/stripes.h"
 
 namespace seawall::proxy {
 
@@ -22,7 +24,7 @@ enum class Verdict {
 /// beside the live filter, and ids that are written meanwhile enter both. Thread-safe.
 class IdFilter {
  public:
-  explicit IdFilter(const RuleConfig& config) : config_(config) {}
+  explicit IdFilter(const RuleConfig& config);
 
   Verdict judge(std::string_view id, const Executor& clock) const;
   void add(std::string_view id);
@@ -66,24 +68,19 @@ class IdFilter {
   };
 
   bool from_file() const { return !config_.filter->file.empty(); }
-  bool sets_aside() const {
-    return config_.feed && config_.filter->kind == FilterConfig::Kind::cuckoo && !from_file();
-  }
-  bool is_set_aside(std::string_view id) const;
   /// Calls `use` with `id` as the filter spells it.
   template <class Use>
   auto with_spelling(std::string_view id, Use use) const;
 
   const RuleConfig& config_;
-  /// Shared while a generation is in use, and exclusive to change which ones there are.
-  mutable std::shared_mutex generations_;
-  /// Filters take one writer at a time.
-  std::mutex adding_;
   std::unique_ptr<Generation> live_;
   std::unique_ptr<Generation> next_;
-  mutable std::mutex aside_mutex_;
-  /// Time stands still for these: only newer ones push them out.
-  mutable RecentKeys aside_{Duration::max(), 100'000};
+  /// Only a cuckoo filter that follows a feed has it.
+  std::optional<DigestSet> aside_;
+  /// Shared while a generation is in use, and exclusive to change which ones there are.
+  mutable ReadMostlyMutex generations_;
+  /// Filters take one writer at a time.
+  std::mutex adding_;
 };
 
 }  // namespace seawall::proxy

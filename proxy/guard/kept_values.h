@@ -1,11 +1,7 @@
 #pragma once
 
-#include <list>
-#include <unordered_map>
-
 #include "proxy/guard/asker.h"
-#include "proxy/guard/executor.h"
-#include "proxy/guard/key_marks.h"
+#include "proxy/guard/recent.h"
 
 namespace seawall::proxy {
 
@@ -15,30 +11,24 @@ class KeptValues {
  public:
   static constexpr size_t max_bytes = size_t{64} << 20;
 
-  KeptValues(Duration ttl, KeyMarks& marks) : ttl_(ttl), marks_(marks) {}
+  KeptValues(Duration ttl, KeyMarks& marks) : values_(ttl, max_bytes, &marks) {}
 
-  void keep(std::string_view key, SharedRow row, Time now, Duration at_most = Duration::max());
+  /// A `deadline` ends the value's life before its `ttl` does.
+  void keep(std::string_view key, SharedRow row, Time now, Time deadline = Time::max());
   /// Null if there is none.
   SharedRow find(std::string_view key, Time now);
-  void drop(KeyDigest key);
-  void clear();
-  void expire(Time now);
+  void drop(KeyDigest key) { values_.remove(key); }
+  void clear() { values_.clear(); }
+  void expire(Time now) { values_.expire(now); }
 
  private:
-  struct Entry {
-    Entry(KeyMarks& marks, KeyDigest digest) : mark(marks, digest) {}
-    Mark mark;
+  struct Kept {
     std::string key;
     SharedRow row;
-    Time expiry;
-    size_t bytes = 0;
+    Time deadline;
   };
 
-  Duration ttl_;
-  KeyMarks& marks_;
-  std::list<Entry> oldest_first_;
-  std::unordered_map<KeyDigest, std::list<Entry>::iterator> by_key_;
-  size_t bytes_ = 0;
+  Recent<Kept> values_;
 };
 
 }  // namespace seawall::proxy

@@ -10,7 +10,7 @@
 #include "proxy/guard/breaker.h"
 #include "proxy/guard/cache.h"
 #include "proxy/guard/outage.h"
-#include "proxy/guard/recent_keys.h"
+#include "proxy/guard/recent.h"
 #include "proxy/guard/stale_fills.h"
 #include "proxy/guard/trouble_log.h"
 

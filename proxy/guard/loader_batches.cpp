@@ -28,13 +28,15 @@ std::vector<KeyDigest> Loader::digests_of(const Batch& batch) {
 
 void Loader::start_batch() {
   Batch batch;
-  for (; !queue_.empty() && batch.size() < max_batch; queue_.pop_front()) {
+  for (size_t bytes = 0; !queue_.empty() && batch.size() < max_batch && bytes < max_batch_id_bytes;
+       queue_.pop_front()) {
     const LoadPtr& load = queue_.front();
     queued_bytes_ -= load->key.size();
     if (!load->replace && all_gave_up(load->askers)) {
       retire(*load);
       continue;
     }
+    bytes += load->key.size();
     load->started = true;
     load->overtaken = !stores_;
     batch.push_back(load);

@@ -4,7 +4,7 @@ namespace seawall::proxy {
 
 void NilLedger::add_nil(Key key, Time now, Duration ttl) {
   const size_t set = set_of(key);
-  const std::lock_guard lock(lock_of(set));
+  const std::lock_guard lock(locks_[set]);
   const std::optional<size_t> known = find(key);
   const size_t way = known ? *known : make_room(set, now);
   Entry& entry = entry_at(set, way);
@@ -21,7 +21,7 @@ void NilLedger::add_nil(Key key, Time now, Duration ttl) {
 
 void NilLedger::add_delete(Key key) {
   if (!find(key)) return;
-  const std::lock_guard lock(lock_of(set_of(key)));
+  const std::lock_guard lock(locks_[set_of(key)]);
   if (const auto way = find(key)) entry_at(set_of(key), *way).doubt();
 }
 
@@ -29,7 +29,7 @@ void NilLedger::add_flush(std::optional<int> db) {
   for (size_t set = 0; set < sets; ++set) {
     for (size_t way = 0; way < ways; ++way) {
       if (tags_[set].of_way[way] == 0) continue;
-      const std::lock_guard lock(lock_of(set));
+      const std::lock_guard lock(locks_[set]);
       Entry& entry = entry_at(set, way);
       if (db.value_or(entry.db) == entry.db) entry.doubt();
     }
@@ -39,7 +39,7 @@ void NilLedger::add_flush(std::optional<int> db) {
 NilLedger::Match NilLedger::add_store(Key key, const Executor& clock, bool continues) {
   if (!find(key)) return Match::none;
   const size_t set = set_of(key);
-  const std::lock_guard lock(lock_of(set));
+  const std::lock_guard lock(locks_[set]);
   const auto way = find(key);
   if (!way) return Match::none;
   Entry& entry = entry_at(set, *way);

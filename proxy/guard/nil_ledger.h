@@ -8,6 +8,7 @@
 
 #include "proxy/guard/executor.h"
 #include "proxy/guard/key_marks.h"
+#include "proxy/guard/stripes.h"
 
 namespace seawall::proxy {
 
@@ -59,11 +60,11 @@ class NilLedger {
   std::optional<size_t> find(Key key) const;
   size_t make_room(size_t set, Time now);
   Entry& entry_at(size_t set, size_t way) { return entries_[set * ways + way]; }
-  std::mutex& lock_of(size_t set) { return locks_[set % locks_.size()]; }
 
   std::vector<Tags> tags_{sets};
   std::vector<Entry> entries_{sets * ways};
-  std::array<std::mutex, 64> locks_;
+  /// By set.
+  Stripes<std::mutex, 64> locks_;
 };
 
 }  // namespace seawall::proxy

@@ -18,7 +18,8 @@ bool Outage::take_nil(KeyDigest key) {
 
 void Outage::keep(std::string_view key, SharedRow row, Duration ttl) {
   const std::lock_guard lock(mutex_);
-  values_.keep(key, std::move(row), home_.now(), ttl);
+  const Time now = home_.now();
+  values_.keep(key, std::move(row), now, now + ttl);
   prolong();
 }
 

@@ -5,7 +5,7 @@
 
 #include "proxy/config/config.h"
 #include "proxy/guard/kept_values.h"
-#include "proxy/guard/recent_keys.h"
+#include "proxy/guard/recent.h"
 
 namespace seawall::proxy {
 

@@ -13,10 +13,34 @@ std::string written(wire::Protocol protocol, Write write) {
   return std::string(buffer.view());
 }
 
-void write_field(wire::Reply& out, const Row& row, std::string_view name) {
+/// Null if the row has no such field.
+const std::string* field_of(const Row& row, std::string_view name) {
   const auto found = std::find_if(row.fields.begin(), row.fields.end(),
                                   [&](const auto& field) { return field.first == name; });
-  found == row.fields.end() ? out.null() : out.bulk(found->second);
+  return found == row.fields.end() ? nullptr : &found->second;
+}
+
+std::string all_fields(const Read& read, const Row& row) {
+  return written(read.protocol, [&](wire::Reply& out) {
+    out.map(row.fields.size());
+    for (const auto& [name, value] : row.fields) {
+      out.bulk(name);
+      out.bulk(value);
+    }
+  });
+}
+
+std::string named_fields(const Read& read, const Row& row) {
+  std::vector<const std::string*> values;
+  size_t bytes = 0;
+  for (const std::string_view name : read.words.subspan(2)) {
+    if (const std::string* value = values.emplace_back(field_of(row, name))) bytes += value->size();
+  }
+  if (bytes > wire::Reply::max_size) return too_large_reply();
+  return written(read.protocol, [&](wire::Reply& out) {
+    if (read.kind == ReadKind::hmget) out.array(values.size());
+    for (const std::string* value : values) value ? out.bulk(*value) : out.null();
+  });
 }
 
 }  // namespace
@@ -28,6 +52,8 @@ std::string value_reply(std::string_view value) {
 std::string error_reply(std::string_view text) {
   return written(wire::Protocol::resp2, [&](wire::Reply& out) { out.error(text); });
 }
+
+std::string too_large_reply() { return error_reply("ERR the reply would be larger than 1 GB"); }
 
 std::string nil_reply(const Read& read) {
   return written(read.protocol, [&](wire::Reply& out) {
@@ -45,18 +71,7 @@ std::string row_reply(const Read& read, const Row& row, RowShape shape) {
     return error_reply("WRONGTYPE Operation against a key holding the wrong kind of value");
   }
   if (shape == RowShape::string) return value_reply(row.text);
-  return written(read.protocol, [&](wire::Reply& out) {
-    if (read.kind == ReadKind::hgetall) {
-      out.map(row.fields.size());
-      for (const auto& [name, value] : row.fields) {
-        out.bulk(name);
-        out.bulk(value);
-      }
-      return;
-    }
-    if (read.kind == ReadKind::hmget) out.array(read.words.size() - 2);
-    for (const std::string_view name : read.words.subspan(2)) write_field(out, row, name);
-  });
+  return read.kind == ReadKind::hgetall ? all_fields(read, row) : named_fields(read, row);
 }
 
 }  // namespace seawall::proxy

@@ -12,6 +12,8 @@ namespace seawall::proxy {
 std::string value_reply(std::string_view value);
 /// `text` starts with the error's code.
 std::string error_reply(std::string_view text);
+/// In the place of a reply that is larger than any may be.
+std::string too_large_reply();
 /// What `read` finds at a key that does not exist.
 std::string nil_reply(const Read& read);
 /// What `read` would find at a key that held `row`.

@@ -1,5 +1,6 @@
 #include "proxy/guard/rule.h"
 
+#include "proxy/config/id_limit.h"
 #include "proxy/guard/replies.h"
 
 namespace seawall::proxy {
@@ -86,7 +87,7 @@ void Rule::add_loader() {
 void Rule::add_warmer() {
   const auto hot_keys = [this] {
     std::vector<std::string> keys;
-    for (HotKeys::Hot& hot : context_.hot_keys.top(SIZE_MAX, context_.serial)) {
+    for (HotKeys::Hot& hot : context_.hot_keys.top(context_.serial)) {
       keys.push_back(std::move(hot.key));
     }
     return keys;
@@ -195,7 +196,9 @@ bool Rule::awaits_refill(std::string_view key) {
 Rule::Screening Rule::screen(std::string_view key) {
   if (!config_.match.has_id()) return {Verdict::pass};
   const std::string_view id = config_.match.id_of(key);
-  if (!config_.id.accepts(id)) return {Verdict::absent, Counter::bad_ids};
+  if (is_too_long(config_, id) || !config_.id.accepts(id)) {
+    return {Verdict::absent, Counter::bad_ids};
+  }
   if (loader_ && loader_->knows_absent(key)) return {Verdict::absent, Counter::cached_absences};
   return {filter_ ? filter_->judge(id, tether_.home()) : Verdict::pass};
 }

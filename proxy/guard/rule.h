@@ -123,7 +123,9 @@ class Rule {
   void note_nil(std::string_view key, const Read& read, Caller& caller, Nil nil);
   void note_fill_elsewhere(KeyDigest key);
   bool is_in_outage() const { return outage_.is_on(); }
-  /// The reply from a value that was kept since the backend is down.
+  /// What is kept for the key since the backend is down; null if nothing.
+  SharedRow kept_value(std::string_view key) { return outage_.find(key); }
+  /// The reply from that value.
   std::optional<std::string> stand_in(std::string_view key, const Read& read);
   /// Keeps a value in the gateway if it answers a nil that was given since the backend is down.
   bool absorb_fill(std::string_view key, std::string_view value, std::optional<Millis> ttl,

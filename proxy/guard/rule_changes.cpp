@@ -27,7 +27,7 @@ void Rule::note_fill_elsewhere(KeyDigest key) {
 }
 
 std::optional<std::string> Rule::stand_in(std::string_view key, const Read& read) {
-  const SharedRow row = outage_.find(key);
+  const SharedRow row = kept_value(key);
   return row ? std::optional(row_reply(read, *row, shape())) : std::nullopt;
 }
 

@@ -4,7 +4,7 @@ namespace seawall::proxy {
 
 bool Shadow::on_miss(KeyDigest key) {
   Lease& lease = leases_[key % places];
-  const std::lock_guard lock(lock_of(key));
+  const std::lock_guard lock(locks_[key]);
   const Time now = clock_.now();
   if (lease.key == key) {
     if (now <= lease.granted + config_.max_wait) {
@@ -23,7 +23,7 @@ bool Shadow::on_miss(KeyDigest key) {
 void Shadow::on_store(KeyDigest key) {
   Lease& lease = leases_[key % places];
   if (lease.key != key) return;
-  const std::lock_guard lock(lock_of(key));
+  const std::lock_guard lock(locks_[key]);
   if (lease.key != key) return;
   lease.key = 0;
   if (clock_.now() <= lease.granted + config_.max_wait) coalesced_ += lease.waiters;

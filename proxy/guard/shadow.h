@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <mutex>
 #include <vector>
@@ -8,6 +7,7 @@
 #include "proxy/config/config.h"
 #include "proxy/guard/executor.h"
 #include "proxy/guard/key_marks.h"
+#include "proxy/guard/stripes.h"
 
 namespace seawall::proxy {
 
@@ -36,12 +36,11 @@ class Shadow {
     uint64_t waiters = 0;
   };
 
-  std::mutex& lock_of(KeyDigest key) { return locks_[key % locks_.size()]; }
-
   const RuleConfig& config_;
   const Executor& clock_;
   std::vector<Lease> leases_{places};
-  std::array<std::mutex, 16> locks_;
+  /// By key.
+  Stripes<std::mutex, 16> locks_;
   std::atomic<uint64_t> coalesced_ = 0;
 };
 

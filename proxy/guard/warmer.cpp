@@ -10,7 +10,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr size_t max_deletes = 1'000'000;
-constexpr size_t max_id_bytes = size_t{512} << 20;
+constexpr size_t max_listed_bytes = size_t{512} << 20;
 constexpr size_t max_batch_bytes = size_t{4} << 20;
 
 struct Listing {
@@ -21,7 +21,7 @@ struct Listing {
   /// False once there is no more room.
   bool add(std::string_view id) {
     bytes += sizeof(std::string) + ids.emplace_back(id).size();
-    return bytes < max_id_bytes;
+    return bytes < max_listed_bytes;
   }
 };
 
@@ -120,9 +120,9 @@ Result<Warmer::Ids> Warmer::list_ids() {
     if (!await([&] { return listing->outcome.has_value(); })) return Ids();
     TRY(std::move(*listing->outcome));
   }
-  if (listing->bytes >= max_id_bytes) {
+  if (listing->bytes >= max_listed_bytes) {
     log::warning("Rule {}: only the first {} MB of ids are warmed",
-                 log::quoted(config_.match.text()), max_id_bytes >> 20);
+                 log::quoted(config_.match.text()), max_listed_bytes >> 20);
   }
   return std::move(listing->ids);
 }

@@ -1,10 +1,7 @@
 #include <algorithm>
-#include <boost/algorithm/string/replace.hpp>
-#include <cstring>
-#include <fstream>
 
 #include "proxy/guard/warmer.h"
-#include "wire/random.h"
+#include "proxy/origin/ids_file.h"
 
 /// When a Warmer does what.
 namespace seawall::proxy {
@@ -13,26 +10,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration save_every = 1min;
-
-/// The file is replaced in one step, so a crash leaves the old one.
-Status write_ids_file(const std::filesystem::path& file, const std::vector<std::string_view>& ids) {
-  const std::filesystem::path draft = fmt::format("{}.{}", file.string(), random_hex(8));
-  std::ofstream out(draft);
-  for (const std::string_view id : ids) {
-    out << '"' << boost::replace_all_copy(std::string(id), "\"", "\"\"") << "\"\n";
-  }
-  out.close();
-  if (out && std::rename(draft.c_str(), file.c_str()) == 0) return {};
-  Error error = fail("cannot write {}: {}", file.string(), std::strerror(errno));
-  std::remove(draft.c_str());
-  return error;
-}
-
-/// Any other id would not be read back as it is.
-bool fits_a_line(std::string_view id) {
-  return !id.empty() && id.front() != ' ' && id.back() != ' ' &&
-         std::all_of(id.begin(), id.end(), [](unsigned char byte) { return byte >= ' '; });
-}
 
 }  // namespace
 
@@ -120,7 +97,7 @@ void Warmer::save_hot_keys() {
   std::vector<std::string_view> ids;
   for (const std::string& key : keys) {
     const std::string_view id = config_.match.id_of(key);
-    if (config_.id.accepts(id) && fits_a_line(id)) ids.push_back(id);
+    if (config_.id.accepts(id) && fits_ids_file(id)) ids.push_back(id);
   }
   // A run that saw no reads leaves the last run's keys for the next.
   if (!ids.empty()) saving_trouble_.note(write_ids_file(warm_.hot_file, ids));

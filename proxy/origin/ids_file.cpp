@@ -1,9 +1,11 @@
 #include "proxy/origin/ids_file.h"
 
+#include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 
 #include "proxy/origin/line_reader.h"
 #include "proxy/origin/text.h"
+#include "wire/files.h"
 
 namespace seawall::proxy {
 
@@ -26,6 +28,17 @@ Result<size_t> read_ids_file(const std::filesystem::path& path,
     ++count;
     if (!take(id)) return count;
   }
+}
+
+bool fits_ids_file(std::string_view id) {
+  return !id.empty() && trim(id) == id && is_utf8(id) &&
+         std::all_of(id.begin(), id.end(), [](unsigned char byte) { return byte >= ' '; });
+}
+
+Status write_ids_file(const std::filesystem::path& path, std::span<const std::string_view> ids) {
+  std::string lines;
+  for (const std::string_view id : ids) lines += in_quotes(id, '"') + '\n';
+  return wire::replace_file(path, lines);
 }
 
 }  // namespace seawall::proxy

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <thread>
+
 namespace seawall::proxy {
 namespace {
 
@@ -15,6 +17,21 @@ TEST(RateLimiter, AUserMaySaveUpOneSecondAndIsThenPaced) {
     EXPECT_EQ(allowance.book(now + 5ms), now + 20ms);
   }
   EXPECT_EQ(allowance.delayed(), 4);
+}
+
+TEST(RateLimiter, ThreadsThatBookAheadTogetherGetNoMoreThanTheLimit) {
+  constexpr int limit = 100'000;
+  Allowance allowance(limit);
+  const Time now(1h);
+  std::atomic<int> at_once = 0;
+  std::array<std::thread, 4> threads;
+  for (std::thread& thread : threads) {
+    thread = std::thread([&] {
+      while (allowance.book(now) <= now) ++at_once;
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  EXPECT_EQ(at_once, limit);
 }
 
 TEST(RateLimiter, ARequestThatIsGivenUpCostsNothing) {

@@ -9,4 +9,7 @@ inline constexpr bool sanitized = true;
 inline constexpr bool sanitized = false;
 #endif
 
+/// What a test multiplies its times by, where the outcome depends on a server keeping up.
+inline constexpr int slowdown = sanitized ? 4 : 1;
+
 }  // namespace seawall::test

@@ -22,11 +22,9 @@ class Guarded : public GatewayTest {
     return client;
   }
 
-  /// A slow first fill makes later leases last, however loaded the machine is.
   void start_patient(const std::string& rule = "") {
     start("max_wait = '15s'\n" + rule);
-    Client client = connect();
-    Application(700ms).fetch(client, "p:slow");
+    lengthen_leases(*gateway);
   }
 };
 INSTANTIATE_TEST_SUITE_P(On, Guarded, all_backends(), backend_name);
@@ -67,6 +65,26 @@ TEST_P(Guarded, APipelineOfManyReadsFromTheSocketIsStillOneBatch) {
   Client reader = waiter({"hgetall", "p:0"});
   connect().pipeline(fill);
   EXPECT_EQ(reader.read().items.size(), 1000);
+}
+
+TEST_P(Guarded, AFillThatWakesAWholePipelineIsCopiedOnlyAsTheClientReads) {
+  constexpr int reads = 2000;
+  start_patient();
+  ASSERT_EQ(connect().run({"get", "p:1"}), nil);
+  Client client = connect();
+  std::string pipeline;
+  for (int read = 0; read < reads; ++read) pipeline += loadtest::encode({"get", "p:1"});
+  client.send_bytes(pipeline);
+  ASSERT_TRUE(figure_reaches("waits", reads));
+  const std::string value(100'000, 'v');
+  connect().run({"set", "p:1", value});
+  ASSERT_TRUE(figure_reaches("coalesced", 300));
+  EXPECT_FALSE(wait_until([&] { return figure("coalesced") > reads / 2; }, 300ms));
+
+  // On a slow machine an overdue lease lets a few go.
+  int filled = 0;
+  for (int read = 0; read < reads; ++read) filled += client.read().text == value;
+  EXPECT_GE(filled, reads - 100);
 }
 
 TEST_P(Guarded, ANilFromAKeyThatExistsIsNoMiss) {

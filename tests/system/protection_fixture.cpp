@@ -34,6 +34,11 @@ void GatewayTest::start(const std::string& rule) {
   ASSERT_TRUE(logs("Ready")) << gateway->process().output();
 }
 
+void GatewayTest::lengthen_leases(const Server& server, const std::string& key) {
+  Client client = server.connect();
+  Application(700ms * slowdown).fetch(client, key);
+}
+
 std::string GatewayTest::shop(int products) {
   database.emplace(folder / "shop.db")
       .run(fmt::format(

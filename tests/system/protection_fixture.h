@@ -6,6 +6,7 @@
 #include <functional>
 #include <optional>
 
+#include "tests/support/sanitizer.h"
 #include "tests/support/servers.h"
 #include "tests/system/backend_kinds.h"
 
@@ -38,6 +39,8 @@ class GatewayTest : public testing::TestWithParam<BackendKind> {
  protected:
   /// Starts with one rule on "p:*" that has these further lines, and waits until it is ready.
   void start(const std::string& rule = "");
+  /// Makes a slow first fill of `key`, so that later leases last, however loaded the machine is.
+  static void lengthen_leases(const Server& server, const std::string& key = "p:slow");
   /// The configuration that `start` would use.
   std::string toml(const std::string& rule) const;
   /// Makes the shop, and gives the lines that tie a rule to it.

@@ -97,6 +97,7 @@ TEST(Config, ARemoteBackendNeedsWhatItsKindUses) {
   const std::string nodes = "[backend]\nnodes = ['127.0.0.1:6379']\n";
   EXPECT_EQ(refusal(nodes + "kind = 'cluster'\nread_from = 'replicas'"), "accepted");
   EXPECT_THAT(refusal(nodes), HasSubstr("is for a remote backend"));
+  EXPECT_THAT(refusal(nodes + "kind = 'embedded'"), HasSubstr("remove it, or set kind"));
   EXPECT_THAT(refusal(nodes + "kind = 'sentinel'"), HasSubstr("backend.master"));
   EXPECT_THAT(refusal(nodes + "kind = 'cluster'\nusername = 'a'"), HasSubstr("backend.password"));
   EXPECT_THAT(refusal("[backend]\nkind = 'cluster'\nnodes = []"), HasSubstr("at least one"));
@@ -153,6 +154,7 @@ TEST(Explain, NamesTheFirstRuleThatTakesAKeyAndWhatItDoes) {
                                "[[rule]]\nmatch = 'p*'\n[[rule]]\nmatch = 'q*'\ndb = 3");
   EXPECT_THAT(explain(config, 0, "p:7"), AllOf(HasSubstr(R"("p:*" (f.toml:3))"), HasSubstr("10m")));
   EXPECT_THAT(explain(config, 0, "p:x"), HasSubstr("is not an integer"));
+  EXPECT_THAT(explain(config, 0, "p:" + std::string(70'000, '1')), HasSubstr("longer than 64 kB"));
   EXPECT_THAT(explain(config, 0, "pa"), HasSubstr("cache-aside"));
   EXPECT_THAT(explain(config, 0, "q"), AllOf(HasSubstr("no rule"), HasSubstr("--db 3")));
 }

@@ -115,5 +115,15 @@ TEST_F(MissAdmission, AnMgetNeedsAPlaceInEachOfItsRules) {
   EXPECT_EQ(both, "[nil, nil]");
 }
 
+TEST_F(MissAdmission, TheFillOfAKeyThatAnMgetRepeatsIsSeen) {
+  start("max_misses = 1");
+  // With its lease, as many marks as it takes for a counter of 16 bits to come round.
+  mget(std::vector<std::string>(65'535, "k:1"));
+  const Answer queued = get("k:2");
+  set("k:1", "v");
+  pass();
+  EXPECT_EQ(queued, "nil");
+}
+
 }  // namespace
 }  // namespace seawall::proxy

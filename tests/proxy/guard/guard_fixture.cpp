@@ -45,7 +45,8 @@ void GuardTest::start(const std::string& rule) {
 }
 
 Caller& GuardTest::connect() {
-  return *callers_.emplace_back(std::make_shared<Caller>(loop, 0, loop));
+  return *callers_.emplace_back(
+      std::make_shared<Caller>(loop, 0, loop, [this] { return backlog; }));
 }
 
 Answer GuardTest::read(Caller& caller, ReadKind kind, const std::vector<std::string>& keys) {

@@ -63,6 +63,8 @@ class GuardTest : public testing::Test {
   void fill(const std::string& key, Duration time, std::optional<Millis> ttl = {});
 
   std::string origin_url = "sqlite:shop.db";
+  /// Of every connection.
+  Backlog backlog = Backlog::small;
   FakeExecutor loop;
   FakeCache cache{loop};
   Origins origins = [this] {

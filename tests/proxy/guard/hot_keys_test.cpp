@@ -26,7 +26,7 @@ TEST(HotKeys, AColdKeyDoesNotTakeOnTheReadsOfAHotOne) {
     const bool hot = id < 500;
     keys.sample(0, 0, (hot ? "hot" : "cold") + std::to_string(id), hot ? 1000 : 1);
   }
-  for (const HotKeys::Hot& one : keys.top(SIZE_MAX)) {
+  for (const HotKeys::Hot& one : keys.top()) {
     EXPECT_EQ(one.reads, one.key.starts_with("hot") ? 1000 : 1) << one.key;
   }
 }

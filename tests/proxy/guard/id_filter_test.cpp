@@ -1,3 +1,5 @@
+#include <thread>
+
 #include "loadtest/harness/temp_folder.h"
 #include "tests/proxy/guard/guard_fixture.h"
 
@@ -138,6 +140,40 @@ TEST_F(Filter, AFileIsTheTruthAndIsReadAgainWhenItChanges) {
   std::filesystem::remove(file);
   pass(300ms);
   EXPECT_EQ(get("k:3"), "nil");
+}
+
+TEST(DigestSet, AFullBucketMakesRoom) {
+  DigestSet set(8);
+  for (KeyDigest digest = 1; digest <= 8; ++digest) set.add(digest);
+  set.add(8);
+  set.remove(8);
+  EXPECT_FALSE(set.contains(8));
+  set.add(9);
+  for (KeyDigest digest = 1; digest < 8; ++digest) EXPECT_TRUE(set.contains(digest));
+  set.add(10);
+  EXPECT_TRUE(set.contains(10));
+}
+
+TEST(IdFilter, NoThreadLosesAWriteToARebuildThatHadBegun) {
+  RuleConfig config;
+  config.filter = FilterConfig{.error_rate = 1e-9};
+  const FakeExecutor clock;
+  IdFilter filter(config);
+  for (int round = 0; round < 20; ++round) {
+    filter.begin_rebuild(clock.now());
+    std::array<std::jthread, 3> writers;
+    for (size_t writer = 0; writer < writers.size(); ++writer) {
+      writers[writer] = std::jthread([&filter, &clock, round, writer] {
+        for (int count = 0; count < 200; ++count) {
+          const std::string id = fmt::format("{} {} {}", round, writer, count);
+          filter.add(id);
+          EXPECT_EQ(filter.judge(id, clock), Verdict::pass);
+        }
+      });
+    }
+    EXPECT_TRUE(filter.commit_rebuild(IdType::bytes).ok());
+  }
+  EXPECT_EQ(filter.size().ids, 600);
 }
 
 }  // namespace

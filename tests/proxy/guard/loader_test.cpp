@@ -1,3 +1,4 @@
+#include "proxy/config/id_limit.h"
 #include "tests/proxy/guard/guard_fixture.h"
 
 namespace seawall::proxy {
@@ -144,6 +145,38 @@ TEST_F(ReadThrough, AnotherSpellingIsServedButNeverStored) {
   EXPECT_FALSE(cache.has("k:007"));
   origin.rows["8"] = "eight";
   EXPECT_EQ(settled(get("k:008")), "eight");
+}
+
+TEST_F(ReadThrough, LongIdsFailNoBatch) {
+  start();
+  EXPECT_EQ(get("k:" + std::string(max_id_bytes + 1, '1')), "nil");
+  std::vector<std::string> keys;
+  for (int id = 100; id < 140; ++id) keys.push_back(fmt::format("k:{:1>{}}", id, max_id_bytes));
+  settled(mget(keys));
+  EXPECT_EQ(origin.loads, (std::vector<size_t>{16, 16, 8}));
+}
+
+TEST_F(ReadThrough, AnMgetThatRepeatsARowPastTheLargestReplyIsRefused) {
+  start();
+  origin.rows["1"] = std::string(1 << 20, 'v');
+  EXPECT_EQ(settled(mget(std::vector<std::string>(2000, "k:1"))),
+            "-ERR the reply would be larger than 1 GB");
+}
+
+TEST_F(ReadThrough, AnMgetTooLongToHoldIsOverloadedAtOnce) {
+  start("ttl = '10m'", "[[rule]]\nmatch = 'a'");
+  std::vector<std::string> keys(250'001, "a");
+  EXPECT_EQ(mget(keys).text().substr(0, 10), "[nil, nil,");
+  keys.back() = "k:1";
+  EXPECT_EQ(mget(keys).text().substr(0, 15), "-ERR overloaded");
+  EXPECT_TRUE(origin.loads.empty());
+}
+
+TEST(RowReply, AnHmgetThatRepeatsAFieldPastTheLargestReplyIsRefused) {
+  const Row row{.fields = {{"f", std::string(1 << 20, 'v')}}};
+  const std::vector<std::string_view> words(2000, "f");
+  EXPECT_EQ(row_reply({ReadKind::hmget, 0, wire::Protocol::resp2, words}, row, RowShape::hash),
+            too_large_reply());
 }
 
 TEST(RecentKeys, TheOldestMakesRoom) {

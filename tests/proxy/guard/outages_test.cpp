@@ -42,6 +42,7 @@ TEST_F(Outages, AnIdThatKeepsFailingShutsOutNoOther) {
   origin.down = true;
   for (int round = 0; round < 10; ++round) settled("k:3");
   EXPECT_EQ(origin.loads.size(), 3);
+  EXPECT_EQ(figure("circuit_open"), 0);
   origin.down = false;
   EXPECT_EQ(settled("k:1"), "one");
 }
@@ -59,6 +60,7 @@ TEST_F(Outages, FailuresOfSeveralIdsOpenTheCircuitForAll) {
   origin.down = true;
   for (int id = 0; id < 10; ++id) settled(fmt::format("k:{}", id));
   EXPECT_EQ(origin.loads.size(), 3);
+  EXPECT_EQ(figure("circuit_open"), 1);
 }
 
 TEST_F(Outages, ARecoveringOriginGetsOneQueryFirst) {

@@ -35,6 +35,14 @@ std::string utf16(std::u16string_view text) {
   return {reinterpret_cast<const char*>(text.data()), 2 * text.size()};
 }
 
+TEST(IdsFile, WhatFitsIsReadBackAsItWasWritten) {
+  std::vector<std::string_view> ids{"1", "caf\xe9", "\"a\"", " 2", "", "3\n4", "é,b"};
+  std::erase_if(ids, std::not_fn(fits_ids_file));
+  const test::TempFolder folder;
+  ASSERT_TRUE(write_ids_file(folder / "ids.txt", ids).ok());
+  EXPECT_EQ(ids_in(test::read_file(folder / "ids.txt")), "1 \"a\" é,b ");
+}
+
 TEST(IdsFile, ReadsAlikeHoweverItWasSaved) {
   for (const std::string& content :
        std::vector<std::string>{"1\né\n", "1\né", "\ufeff1\r\né\r\n", "1\ré\r",

@@ -71,6 +71,26 @@ TEST_P(Access, ARateLimitDelaysOneUserOnAllItsConnections) {
   EXPECT_EQ(other.run({"get", "n"}), "1000");
 }
 
+TEST_P(Access, ClientsThatHangUpGiveTheirTurnsBack) {
+  run("", "rate_limit = 1");
+  std::vector<Client> impatient;
+  for (int count = 0; count < 100; ++count) impatient.emplace_back(port).send({"incr", "n"});
+  const auto delayed = [&] { return metric(R"(delayed_requests_total{user="default"})"); };
+  ASSERT_TRUE(wait_until([&] { return delayed() >= 80; }));
+  Client patient = connect();
+  patient.send({"ping"});
+  impatient.clear();
+  EXPECT_EQ(patient.read(), "PONG");
+}
+
+TEST_P(Access, AClientThatOnlyEndsItsInputIsAnsweredInFullUnderARateLimit) {
+  run("", "rate_limit = 2");
+  Client client = connect();
+  for (int count = 0; count < 4; ++count) client.send({"incr", "n"});
+  client.half_close();
+  EXPECT_EQ(client.read_to_end(), ":1\r\n:2\r\n:3\r\n:4\r\n");
+}
+
 using Secrets = Users;
 INSTANTIATE_TEST_SUITE_P(On, Secrets, one_backend(), backend_name);
 
