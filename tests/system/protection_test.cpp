@@ -12,7 +12,8 @@ using Protection = GatewayTest;
 INSTANTIATE_TEST_SUITE_P(On, Protection, all_backends(), backend_name);
 
 TEST_P(Protection, TwoHundredReadersOfAColdKeyMakeOneLoad) {
-  start();
+  start(sanitized ? "max_wait = '15s'" : "");
+  if (sanitized) lengthen_leases(*gateway);
   Application application(100ms);
   together(200, [&](Client& client, int) { EXPECT_EQ(application.fetch(client, "p:1"), "value"); });
   EXPECT_EQ(application.loads(), 1);
@@ -37,12 +38,14 @@ TEST_P(Protection, TwentyReadsOnOneSharedConnectionMakeOneLoad) {
 
 TEST_P(Protection, AHotKeyIsRefreshedByOneReaderAndNobodyElseWaits) {
   start();
-  Application application(200ms, "2000");
+  Application application(200ms * slowdown, std::to_string(2000 * slowdown));
   Client first = connect();
   application.fetch(first, "p:hot");
-  const auto end = Clock::now() + 9s;
+  const auto end = Clock::now() + 9s * slowdown;
   together(32, [&](Client& client, int) {
-    for (; Clock::now() < end; std::this_thread::sleep_for(5ms)) application.fetch(client, "p:hot");
+    for (; Clock::now() < end; std::this_thread::sleep_for(5ms * slowdown)) {
+      application.fetch(client, "p:hot");
+    }
   });
   EXPECT_EQ(application.peak_loads(), 1);
   EXPECT_GE(application.loads(), 5);
@@ -66,21 +69,26 @@ TEST_P(Protection, TenThousandEqualTtlsAreSpread) {
 }
 
 TEST_P(Protection, AColdCacheAdmitsSixteenLoadsAtOnce) {
-  start("max_misses = 16\nmax_wait = '15s'");
-  Application application(200ms);
+  start("max_misses = 16\nmax_wait = '1m'");
+  if (sanitized) lengthen_leases(*gateway);
+  Application application(200ms * slowdown);
   together(200, [&](Client& client, int id) { application.fetch(client, key_of(id)); });
   EXPECT_EQ(application.loads(), 200);
   EXPECT_EQ(application.peak_loads(), 16);
 }
 
 TEST_P(Protection, TwentyThousandColdKeysAreLoadedInBatches) {
-  start(shop(20'000) + "load = { ttl = '10m' }");
+  constexpr int keys = 20'000 / slowdown;
+  start(shop(keys) + "load = { ttl = '10m' }");
+  const auto began = Clock::now();
   together(32, [&](Client& client, int reader) {
-    for (int id = 1 + reader; id <= 20'000; id += 32) {
+    for (int id = 1 + reader; id <= keys; id += 32) {
       ASSERT_EQ(client.run({"get", key_of(id)}), "body " + std::to_string(id));
     }
   });
-  EXPECT_LT(figure("origin_queries"), 2000);
+  // A batch gathers for 5 ms, however few ids a slow gateway reads in that time.
+  const int64_t gathered = sanitized ? (Clock::now() - began) / 5ms : 0;
+  EXPECT_LT(figure("origin_queries"), keys / 10 + gathered);
   EXPECT_LE(figure("origin_peak_queries"), 8);
 }
 

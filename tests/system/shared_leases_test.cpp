@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "loadtest/harness/figures.h"
 #include "tests/system/protection_fixture.h"
 
@@ -17,6 +19,10 @@ INSTANTIATE_TEST_SUITE_P(On, TwoGateways, remote_shapes(), backend_name);
 
 TEST_P(TwoGateways, AHundredReadersMakeOneLoad) {
   start_both();
+  if (sanitized) {
+    lengthen_leases(*gateway, "p:here");
+    lengthen_leases(*other, "p:there");
+  }
   Application application(100ms);
   together(100, [&](Client& client, int number) {
     Client elsewhere = other->connect();
@@ -56,6 +62,12 @@ TEST_P(TwoGateways, ADeleteThroughOneCapsAFillThroughTheOther) {
   for (const Command& removal : std::vector<Command>{{"del", "p:1"}, {"flushall"}}) {
     ASSERT_EQ(reader.run({"get", "p:1"}), nil);
     other->connect().run(removal);
+    // A delete is recorded just after its reply, and covers the stores of the 50 ms before that.
+    if (sanitized && removal[0] == "del") {
+      const Command is_recorded{"hexists", reader.run({"keys", "seawall:lease:*"})[0].text,
+                                "doubtful"};
+      ASSERT_TRUE(wait_until([&] { return reader.run(is_recorded) == 1; }));
+    }
     reader.run({"set", "p:1", "stale", "ex", "1000"});
     EXPECT_TRUE(wait_until([&] { return reader.run({"exists", "p:1"}) == 0; })) << removal[0];
   }
@@ -66,9 +78,10 @@ TEST_P(TwoGateways, ADeleteThroughOneCapsAFillThroughTheOther) {
 
 TEST(BackendOutage, ReadsAreSingleFlightedAndDeletesFail) {
   Server redis = start_redis();
-  const Server gateway =
-      start_gateway("[backend]\nkind = 'standalone'\ntimeout = '100ms'\nnodes = ['127.0.0.1:" +
-                    std::to_string(redis.port()) + "']\n[[rule]]\nmatch = 'p:*'\nmax_wait = '15s'");
+  const Server gateway = start_gateway(
+      fmt::format("[backend]\nkind = 'standalone'\ntimeout = '{}ms'\nnodes = ['127.0.0.1:{}']\n"
+                  "[[rule]]\nmatch = 'p:*'\nmax_wait = '15s'",
+                  100 * slowdown, redis.port()));
   Client first = gateway.connect();
   Client second = gateway.connect();
   ASSERT_TRUE(wait_until([&] { return first.run({"set", "session", "v"}) == "OK"; }));

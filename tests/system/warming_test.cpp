@@ -33,9 +33,10 @@ TEST_P(Warming, RunsOnDemand) {
 }
 
 TEST_P(Warming, PinnedKeysAreReloadedThoughNobodyReadsThem) {
-  start(shop(3) + "load = { ttl = '1s' }\nwarm = { ids = 'SELECT id FROM product', pin = true }");
+  start(shop(3) + "load = { ttl = '" + std::to_string(slowdown) +
+        "s' }\nwarm = { ids = 'SELECT id FROM product', pin = true }");
   Client client = connect();
-  EXPECT_FALSE(wait_until([&] { return client.run({"exists", "p:1"}) == 0; }, 1300ms));
+  EXPECT_FALSE(wait_until([&] { return client.run({"exists", "p:1"}) == 0; }, 1300ms * slowdown));
   database->run("UPDATE product SET body = 'new'");
   EXPECT_TRUE(wait_until([&] { return client.run({"get", "p:1"}) == "new"; }));
   EXPECT_EQ(figure("misses"), 0);
@@ -45,6 +46,7 @@ TEST_P(Warming, TheNextRunStartsWithTheHotKeysOfThisOne) {
   start(shop(9) + load + "warm = {}");
   connect().pipeline({{"get", "p:7"}, {"get", "p:7"}, {"get", "p:2"}, {"get", "session:secret"}});
   EXPECT_EQ(connect().run({"seawall", "hotkeys"}).str(), "[[p:7, 2], [p:2, 1]]");
+  connect().run({"get", "p:not UTF-8 \xe9"});
   gateway->process().stop();
   gateway->restart();
   ASSERT_TRUE(logs("Ready"));

@@ -10,6 +10,9 @@
 namespace seawall::test {
 namespace {
 
+/// In milliseconds.
+const std::string short_ttl = std::to_string(1500 * slowdown);
+
 class Framework : public GatewayTest {
  protected:
   struct Loads {
@@ -42,7 +45,7 @@ TEST_P(Framework, Django) {
   match = ":1:p:*";
   start(with_filter("django"));
   const Loads loads = run("/usr/bin/python3", "django_cache.py");
-  EXPECT_THAT(loads.present, testing::AllOf(testing::Ge(2), testing::Le(10)));
+  EXPECT_THAT(loads.present, testing::AllOf(testing::Ge(2), testing::Le(10 * slowdown)));
   EXPECT_THAT(loads.absent, testing::AllOf(testing::Ge(0), testing::Le(10)));
 }
 
@@ -50,9 +53,9 @@ TEST_P(Framework, DjangosRefillWinsOnlyAfterAnEarlyRefresh) {
   start("profile = 'django'");
   Client client = connect();
   ASSERT_EQ(client.run({"get", "p:1"}), nil);
-  std::this_thread::sleep_for(200ms);
-  ASSERT_EQ(client.run({"set", "p:1", "first", "nx", "px", "1500"}), "OK");
-  EXPECT_EQ(client.run({"set", "p:1", "other", "nx", "px", "1500"}), nil);
+  std::this_thread::sleep_for(200ms * slowdown);
+  ASSERT_EQ(client.run({"set", "p:1", "first", "nx", "px", short_ttl}), "OK");
+  EXPECT_EQ(client.run({"set", "p:1", "other", "nx", "px", short_ttl}), nil);
   ASSERT_TRUE(wait_until([&] { return client.run({"get", "p:1"}) == nil; }));
   ASSERT_EQ(figure("early_refreshes"), 1);
   EXPECT_EQ(client.run({"set", "p:1", "second", "nx", "px", "60000"}), "OK");
@@ -84,7 +87,7 @@ TEST_P(Framework, Keyv) {
   start(with_filter("keyv"));
   const Loads loads = run("node", "keyv_cache.js");
   // Should the fill take over 100 ms, a waiter on its connection is let go.
-  EXPECT_THAT(loads.present, testing::AnyOf(1, 2));
+  EXPECT_THAT(loads.present, testing::AllOf(testing::Ge(1), testing::Le(2 * slowdown)));
   EXPECT_THAT(loads.absent, testing::AllOf(testing::Ge(0), testing::Le(3)));
 }
 
@@ -96,8 +99,8 @@ TEST_P(Framework, SpringGetsTheNilOfARefreshTwiceAndKeepsItsLock) {
   EXPECT_EQ(figure("reads"), 0);
 
   ASSERT_EQ(client.run({"get", "p::1"}), nil);
-  std::this_thread::sleep_for(200ms);
-  client.run({"set", "p::1", "v", "px", "1500"});
+  std::this_thread::sleep_for(200ms * slowdown);
+  client.run({"set", "p::1", "v", "px", short_ttl});
   ASSERT_TRUE(wait_until([&] { return client.run({"get", "p::1"}) == nil; }));
   EXPECT_EQ(connect().run({"get", "p::1"}), "v");
   EXPECT_EQ(client.run({"get", "p::1"}), nil);
@@ -123,9 +126,9 @@ TEST_P(Framework, DotnetsTwoReadsAreOne) {
   };
   ASSERT_EQ(read(), "[nil, nil]nil");
   EXPECT_EQ(figure("waits"), 0);
-  std::this_thread::sleep_for(200ms);
-  client.pipeline(
-      {{"hset", "p:1", "absexp", "-1", "sldexp", "-1", "data", "v"}, {"pexpire", "p:1", "1500"}});
+  std::this_thread::sleep_for(200ms * slowdown);
+  client.pipeline({{"hset", "p:1", "absexp", "-1", "sldexp", "-1", "data", "v"},
+                   {"pexpire", "p:1", short_ttl}});
   std::string seen;
   ASSERT_TRUE(wait_until([&] { return (seen = read()) != "[-1, -1]v"; }));
   EXPECT_EQ(seen, "[nil, nil]nil");

@@ -64,7 +64,8 @@ TEST_P(Drain, ASlowReaderThatGoesOnSendingLosesNoReply) {
 }
 
 TEST_P(Drain, EndsInTimeThoughNoFillComesAndAClientDoesNotRead) {
-  run(rule_on("p:*", "max_wait = '10m'\nlease_ttl = '10m'"), "drain_timeout = '4s'");
+  run(rule_on("p:*", "max_wait = '10m'\nlease_ttl = '10m'"),
+      fmt::format("drain_timeout = '{}s'", 4 * slowdown));
   Client deaf = connect();
   deaf.run({"set", "large", std::string(1 << 20, 'x')});
   for (int count = 0; count < 24; ++count) deaf.send({"get", "large"});
