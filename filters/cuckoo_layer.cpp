@@ -112,10 +112,13 @@ std::optional<CuckooLayer::Slot> CuckooLayer::make_room(const Probe& probe,
   size_t count = roots;
   std::optional<Slot> hole;
   for (uint32_t parent = 0; !hole; ++parent) {
+    if (parent == count) return std::nullopt;
     const size_t from = steps[parent].bucket;
     for (unsigned index = 0; index < shape_.slots_a_bucket() && !hole; ++index) {
       if (count == steps.size()) return std::nullopt;
       const size_t to = other_bucket(from, read({from, index}));
+      // Copies of one id only lead from one of its buckets to the other.
+      if (to == from || to == steps[steps[parent].parent].bucket || to == probe.second) continue;
       steps[count++] = {to, parent, index};
       hole = find(to, vacant);
     }

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <array>
 #include <fstream>
+#include <mutex>
+#include <utility>
 
 #include "wire/process.h"
 
@@ -23,6 +25,18 @@ namespace {
 constexpr size_t store_margin = size_t{64} << 20;
 /// A thread is granted this much in small claims before it measures again.
 constexpr size_t credit_bytes = size_t{256} << 10;
+
+/// The margin has room for a few threads to be granted less than this at the same time.
+constexpr size_t promised_bytes = size_t{4} << 20;
+
+/// What is granted, and may not be allocated yet.
+struct {
+  std::mutex mutex;
+  int holders = 0;
+  /// What will be left once the holders have it all.
+  size_t left = SIZE_MAX;
+} promises;
+thread_local bool holds_promise = false;
 
 size_t cap_on(int resource) {
   rlimit limit{};
@@ -66,10 +80,28 @@ bool fits_under_cap(size_t bytes, Claim claim) {
     return true;
   }
   // The heap rounds a size up by as much as a quarter.
-  const size_t needed = bytes + bytes / 4 + store_margin / (claim == Claim::store ? 1 : 2);
-  if (bytes_left() < needed) purge_heap();
-  credit = bytes_left() < needed ? 0 : credit_bytes;
+  bytes += bytes / 4;
+  const size_t needed = bytes + store_margin / (claim == Claim::store ? 1 : 2);
+  // Taken first, or a promise could be kept and forgotten between the measurement and the look.
+  const std::lock_guard lock(promises.mutex);
+  size_t left = bytes_left();
+  if (left < needed) {
+    purge_heap();
+    left = bytes_left();
+  }
+  if (promises.holders > (holds_promise ? 1 : 0)) left = std::min(left, promises.left);
+  credit = left < needed ? 0 : credit_bytes;
+  if (credit > 0 && claim == Claim::store && bytes >= promised_bytes) {
+    promises.holders += !std::exchange(holds_promise, true);
+    promises.left = std::min(promises.left, left - bytes);
+  }
   return credit > 0;
+}
+
+void end_claims() {
+  if (!std::exchange(holds_promise, false)) return;
+  const std::lock_guard lock(promises.mutex);
+  if (--promises.holders == 0) promises.left = SIZE_MAX;
 }
 
 }  // namespace seawall::wire

@@ -14,7 +14,9 @@ extern const bool memory_is_capped;
 /// Clients' buffers may take half of the margin, so that a full store can still be read.
 enum class Claim : uint8_t { store, buffer };
 
+/// A large claim for the store is kept from other threads until this one calls `end_claims`.
 bool fits_under_cap(size_t bytes, Claim claim);
+void end_claims();
 
 inline bool has_headroom(size_t bytes, Claim claim) {
   return !memory_is_capped || fits_under_cap(bytes, claim);

@@ -1,7 +1,9 @@
 #include <algorithm>
 
 #include "backend/commands/collections.h"
+#include "backend/commands/repeats.h"
 #include "backend/engine/room.h"
+#include "backend/store/zero_pages.h"
 #include "backend/types/bits.h"
 
 namespace seawall::backend {
@@ -115,6 +117,22 @@ Outcome bitpos(Context& ctx, Arguments args, Reply& out) {
       out, bits::find(entry->string(), bit, span->first, span->second).value_or(fallback));
 }
 
+/// Works a piece at a time, which stays in the cache. `sources` come longest first.
+void fill_with_combination(std::span<char> target, Args sources, bits::Operation operation,
+                           bool inverts) {
+  std::array<char, 16 << 10> buffer;
+  fill_with_zeros(target);
+  const bool needs_all = operation == bits::Operation::bit_and;
+  const size_t end = (needs_all ? sources.back() : sources.front()).size();
+  for (size_t at = 0; at < end; at += buffer.size()) {
+    const std::span piece(buffer.data(), sources[0].copy(buffer.data(), buffer.size(), at));
+    for (size_t i = 1; i < sources.size() && sources[i].size() > at; ++i)
+      bits::combine(operation, piece, sources[i].substr(at, piece.size()));
+    if (inverts) bits::invert(piece);
+    copy_onto_zeros({piece.data(), piece.size()}, &target[at]);
+  }
+}
+
 Outcome bitop(Context& ctx, Arguments args, Reply& out) {
   const bool inverts = args.take("not");
   bits::Operation operation = bits::Operation::bit_or;
@@ -130,19 +148,21 @@ Outcome bitop(Context& ctx, Arguments args, Reply& out) {
   }
   const std::string_view target = args.next();
   std::vector<std::string_view> sources;
-  size_t size = 0;
+  Repeats repeats;
   for (const std::string_view key : args.rest())
-    size = std::max(size, sources.emplace_back(TRY(read_or_blank(ctx, key))).size());
+    repeats.add(sources.emplace_back(TRY(read_or_blank(ctx, key))));
+  TRY(repeats.check());
+  std::sort(sources.begin(), sources.end(), [](auto a, auto b) { return a.size() > b.size(); });
+  const size_t size = sources[0].size();
 
   if (size == 0) {
     ctx.erase(target);
     return reply_integer(out, 0);
   }
-  std::string result(sources[0]);
-  result.resize(size);
-  for (size_t i = 1; i < sources.size(); ++i) bits::combine(operation, result, sources[i]);
-  if (inverts) bits::invert(result);
-  ctx.store_string(target, ctx.find_to_edit(target), result, never);
+  TRY(check_room(ctx, size));
+  Entry* result = Entry::make_string(target, size, never);
+  fill_with_combination(result->bytes(), sources, operation, inverts);
+  ctx.put(result);
   ctx.changed(target, Event::string, "set");
   return reply_integer(out, size);
 }

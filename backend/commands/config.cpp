@@ -3,6 +3,7 @@
 
 #include "backend/cluster/cluster.h"
 #include "backend/commands/families.h"
+#include "backend/commands/scan.h"
 #include "backend/config/apply.h"
 #include "backend/config/config_file.h"
 #include "backend/config/directive.h"
@@ -10,7 +11,6 @@
 #include "backend/engine/eviction.h"
 #include "backend/engine/worker.h"
 #include "backend/messaging/tracking.h"
-#include "wire/glob.h"
 
 namespace seawall::backend {
 namespace {
@@ -24,10 +24,10 @@ bool is_hidden(const Config& config, const Directive& directive) {
 Outcome get(Context& ctx, Arguments args, Reply& out) {
   std::map<std::string_view, const Directive*> matches;
   while (args.more()) {
-    const std::string pattern = wire::lower(args.next());
+    wire::Glob pattern = TRY(parse_glob(wire::lower(args.next())));
     for (const Directive& directive : all_directives()) {
       for (const std::string_view name : {directive.name, directive.alias}) {
-        if (!name.empty() && wire::glob_matches(pattern, name)) matches[name] = &directive;
+        if (!name.empty() && pattern.matches(name)) matches[name] = &directive;
       }
     }
   }

@@ -10,6 +10,7 @@
 #include "backend/messaging/pubsub.h"
 #include "backend/messaging/tracking.h"
 #include "backend/persistence/snapshot.h"
+#include "backend/store/zero_pages.h"
 
 namespace seawall::backend {
 namespace {
@@ -146,7 +147,7 @@ std::span<char> Context::resize_string(std::string_view key, Entry* old, size_t 
   Entry* entry = old ? keyspace.table_for(db, hash).reshape_string(old, hash, size, old->deadline())
                      : insert(Entry::make_string(key, size, never), hash);
   const std::span<char> bytes = entry->bytes();
-  std::fill(bytes.begin() + kept, bytes.end(), '\0');
+  fill_with_zeros(bytes.subspan(kept));
   return bytes;
 }
 

@@ -9,7 +9,6 @@
 #include "backend/messaging/interests.h"
 #include "backend/messaging/tracking.h"
 #include "backend/persistence/persistence.h"
-#include "wire/glob.h"
 
 namespace seawall::backend {
 namespace {
@@ -32,11 +31,12 @@ Outcome dbsize(Context& ctx, Arguments /*args*/, Reply& out) {
 }
 
 Outcome keys(Context& ctx, Arguments args, Reply& out) {
+  wire::Glob pattern = TRY(parse_glob(args[1]));
   const size_t mark = out.mark();
   size_t count = 0;
   for (size_t stripe = 0; stripe < stripes; ++stripe) {
     ctx.keyspace.table(ctx.db, stripe).entries().for_each([&](const Entry* entry) {
-      if (entry->deadline() < ctx.now || !wire::glob_matches(args[1], entry->key())) return;
+      if (entry->deadline() < ctx.now || !pattern.matches(entry->key())) return;
       out.bulk(entry->key());
       ++count;
     });
@@ -120,8 +120,7 @@ void tell_of_new_keys(Context& ctx, std::optional<uint32_t> db) {
 
 template <bool all>
 Outcome flush_command(Context& ctx, Arguments args, Reply& out) {
-  if (!args.take("sync")) args.take("async");
-  TRY(args.end());
+  if (!has_only_flush_mode(args)) return wire::syntax_error();
   clear_databases(ctx, all ? std::nullopt : std::optional(ctx.db));
   ctx.count_change();
   if (all) ctx.engine.persistence().after_flush(ctx);

@@ -15,6 +15,12 @@ inline Result<uint32_t> parse_database(const Context& ctx, std::string_view word
   return to_database(ctx, TRY(wire::to_integer(word, INT_MIN, INT_MAX)));
 }
 
+/// Takes SYNC or ASYNC, which mean the same here, and says whether the request ends there.
+inline bool has_only_flush_mode(Arguments& args) {
+  if (!args.take("sync")) args.take("async");
+  return !args.more();
+}
+
 // These three run alone.
 
 /// Without `db`, all of them.

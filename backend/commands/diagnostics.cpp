@@ -1,11 +1,10 @@
-// SLOWLOG, LATENCY, MEMORY and MONITOR.
+// SLOWLOG, LATENCY and MONITOR.
 
 #include "backend/engine/diagnostics.h"
 
 #include "backend/commands/families.h"
 #include "backend/engine/engine.h"
 #include "backend/engine/statistics.h"
-#include "wire/process.h"
 
 namespace seawall::backend {
 namespace {
@@ -147,48 +146,6 @@ Outcome latency_histogram(Context& ctx, Arguments args, Reply& out) {
   return done;
 }
 
-Outcome memory_stats(Context& ctx, Arguments /*args*/, Reply& out) {
-  const MemoryUse use = memory_use(ctx);
-  size_t keys = 0;
-  for (uint32_t db = 0; db < ctx.keyspace.databases(); ++db) keys += ctx.keyspace.count(db).keys;
-  const std::pair<std::string_view, size_t> figures[] = {
-      {"peak.allocated", use.peak},
-      {"total.allocated", use.used},
-      {"startup.allocated", use.startup},
-      {"clients.normal", use.clients},
-      {"keys.count", keys},
-      {"keys.bytes-per-key", keys > 0 ? use.dataset() / keys : 0},
-      {"dataset.bytes", use.dataset()}};
-  out.map(std::size(figures) + 1);
-  for (const auto& [name, figure] : figures) {
-    out.bulk(name);
-    out.integer(figure);
-  }
-  out.bulk("fragmentation");
-  out.real(use.fragmentation());
-  return done;
-}
-
-Outcome memory_doctor(Context& ctx, Arguments /*args*/, Reply& out) {
-  const MemoryUse use = memory_use(ctx);
-  out.verbatim(fmt::format(
-      "The store holds {} bytes and has held {}. Clients' buffers hold {}. The process has {} "
-      "resident; MEMORY PURGE gives unused pages back at once.\n",
-      use.used, use.peak, use.clients, use.resident));
-  return done;
-}
-
-Outcome memory_purge(Context& /*ctx*/, Arguments /*args*/, Reply& out) {
-  wire::purge_heap();
-  out.ok();
-  return done;
-}
-
-Outcome malloc_stats(Context& /*ctx*/, Arguments /*args*/, Reply& out) {
-  out.verbatim(wire::describe_heap());
-  return done;
-}
-
 Outcome monitor(Context& ctx, Arguments /*args*/, Reply& out) {
   if (ctx.in_transaction) return Error("ERR MONITOR isn't allowed for DENY BLOCKING client");
   if (ctx.client.activity.monitoring) return done;
@@ -200,20 +157,12 @@ Outcome monitor(Context& ctx, Arguments /*args*/, Reply& out) {
 }  // namespace
 
 Family diagnostic_commands() {
-  static constexpr Binding bindings[] = {{"slowlog|get", on_logs<slowlog_get>},
-                                         {"slowlog|len", on_logs<slowlog_len>},
-                                         {"slowlog|reset", on_logs<slowlog_reset>},
-                                         {"latency|latest", on_logs<latency_latest>},
-                                         {"latency|history", on_logs<latency_history>},
-                                         {"latency|graph", on_logs<latency_graph>},
-                                         {"latency|doctor", on_logs<latency_doctor>},
-                                         {"latency|reset", on_logs<latency_reset>},
-                                         {"latency|histogram", latency_histogram},
-                                         {"memory|stats", memory_stats},
-                                         {"memory|doctor", memory_doctor},
-                                         {"memory|purge", memory_purge},
-                                         {"memory|malloc-stats", malloc_stats},
-                                         {"monitor", monitor}};
+  static constexpr Binding bindings[] = {
+      {"slowlog|get", on_logs<slowlog_get>},         {"slowlog|len", on_logs<slowlog_len>},
+      {"slowlog|reset", on_logs<slowlog_reset>},     {"latency|latest", on_logs<latency_latest>},
+      {"latency|history", on_logs<latency_history>}, {"latency|graph", on_logs<latency_graph>},
+      {"latency|doctor", on_logs<latency_doctor>},   {"latency|reset", on_logs<latency_reset>},
+      {"latency|histogram", latency_histogram},      {"monitor", monitor}};
   return bindings;
 }
 

@@ -1,4 +1,5 @@
 #include "backend/commands/collections.h"
+#include "backend/engine/room.h"
 #include "backend/persistence/entry_codec.h"
 
 namespace seawall::backend {
@@ -38,6 +39,26 @@ struct RestoreOptions {
   }
 };
 
+Result<rdb::Value> unpack(const Context& ctx, std::string_view payload) {
+  // More than compression alone can give.
+  constexpr size_t most_growth = 128;
+  size_t left = ctx.config.proto_max_bulk_len + most_growth * payload.size();
+  Status refusal;
+  const rdb::Allowance allowance = [&](size_t bytes) {
+    // What is unpacked is then stored.
+    refusal = bytes <= left ? check_room(ctx, 2 * bytes)
+                            : Error("ERR the payload unpacks to too large a value");
+    left -= std::min(left, bytes);
+    return refusal.ok() ? Status() : Error(refusal.message());
+  };
+  std::optional<Result<rdb::Value>> value;
+  TRY(before_changing([&] {
+    value.emplace(rdb::restore(payload, ctx.limits(), ctx.replaying ? nullptr : &allowance));
+  }));
+  if (value->ok()) return value->take();
+  return refusal.ok() ? Error("ERR Bad data format") : refusal.take_error();
+}
+
 Outcome restore(Context& ctx, Arguments args, Reply& out) {
   const std::string_view key = args.next(3)[0];
   const RestoreOptions options = TRY(RestoreOptions::parse(args));
@@ -46,15 +67,14 @@ Outcome restore(Context& ctx, Arguments args, Reply& out) {
   const int64_t ttl = TRY(wire::to_integer(args[2]));
   if (ttl < 0) return Error("ERR Invalid TTL value, must be >= 0");
   if (!rdb::is_intact(args[3])) return Error("ERR DUMP payload version or checksum are wrong");
-  Result<rdb::Value> value = rdb::restore(args[3], ctx.limits());
-  if (!value.ok()) return Error("ERR Bad data format");
+  rdb::Value value = TRY(unpack(ctx, args[3]));
 
   const Deadline from = options.absolute ? 0 : ctx.now;
   const Deadline deadline = ttl == 0 ? never : from + std::min(ttl, never - 1 - from);
   if (ctx.has_passed(deadline)) {
     ctx.erase(key);
   } else {
-    Entry* entry = ctx.put(rdb::make_entry(key, *value, deadline));
+    Entry* entry = ctx.put(rdb::make_entry(key, value, deadline));
     ctx.set_usage(entry, options.idle_seconds, options.frequency);
     ctx.changed(key, Event::generic, "restore");
   }

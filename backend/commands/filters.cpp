@@ -137,10 +137,42 @@ std::string_view full_error(const Settings& settings) {
                                          : "ERR the filter has reached its largest size";
 }
 
+/// Each item is looked for in every layer, and with an expansion of 1 those become many.
+Status check_probes(size_t items, size_t layers) {
+  constexpr size_t most_probes = size_t{1} << 24;
+  constexpr size_t few_layers = 64;
+  if (layers <= few_layers || items * layers <= most_probes) return {};
+  return fail(
+      "ERR too many items at once for a filter of so many layers; send at most {}, or reserve a "
+      "larger capacity",
+      most_probes / filters::max_layers);
+}
+
+/// How many layers a filter has on average while `items` are added.
+size_t layers_meanwhile(const Filter* filter, const Settings& if_new, size_t items) {
+  const filters::FilterOptions& options = (filter ? filter->settings() : if_new).options;
+  const size_t added = options.expansion == 1 ? items / std::max<size_t>(options.capacity, 1) : 0;
+  return std::min(filters::max_layers, (filter ? filter->layers().layer_count() : 1) + added / 2);
+}
+
+/// A bloom filter grows once it is full, and a cuckoo filter may a little earlier.
+Status check_room_to_grow(const Context& ctx, const Filter& filter, size_t items) {
+  constexpr size_t most_bytes_an_item = 16;
+  if (!wire::memory_is_capped || filter.size() + items < filter.layers().capacity() * 9 / 10)
+    return {};
+  const size_t expansion = filter.settings().options.expansion;
+  const size_t outgrown = filter.memory_usage() + items * most_bytes_an_item;
+  // Each layer has a lower error rate than the last, and so more bytes an item.
+  return check_room(ctx, std::min(2 * expansion * outgrown, Filter::max_bytes));
+}
+
 Outcome insert(Context& ctx, const Arguments& args, const Insertion& insertion, Reply& out) {
   const Kind kind = insertion.settings.kind;
   Filter* filter = TRY(of_kind(ctx.edit<Filter>(args[1]), kind));
   if (!filter && !insertion.may_create) return Error("ERR not found");
+  const size_t count = insertion.items.size();
+  if (!ctx.replaying) TRY(check_probes(count, layers_meanwhile(filter, insertion.settings, count)));
+  if (filter) TRY(check_room_to_grow(ctx, *filter, count));
   bool changed = !filter;
   if (!filter) filter = TRY(create(ctx, args[1], insertion.settings));
   if (insertion.many) out.array(insertion.items.size());
@@ -150,7 +182,8 @@ Outcome insert(Context& ctx, const Arguments& args, const Insertion& insertion, 
     changed |= added == Added::yes;
     if (added != Added::full) {
       const bool is_new = added == Added::yes;
-      insertion.many&& insertion.only_if_absent ? out.integer(is_new) : out.boolean(is_new);
+      const bool as_integer = insertion.many && insertion.only_if_absent;
+      as_integer ? out.integer(is_new) : out.boolean(is_new);
     } else if (!insertion.many) {
       return Error(full_error(filter->settings()));
     } else {
@@ -202,6 +235,7 @@ Outcome insert_with_options(Context& ctx, Arguments args, Reply& out) {
 template <Kind kind>
 Outcome exists(Context& ctx, Arguments args, Reply& out) {
   const Filter* filter = TRY(read(ctx, args.next(), kind));
+  if (filter) TRY(check_probes(args.remaining(), filter->layers().layer_count()));
   if (args.command().arity < 0) out.array(args.remaining());
   for (const std::string_view item : args.rest()) out.boolean(filter && filter->contains(item));
   return done;

@@ -3,6 +3,8 @@
 
 #include "backend/commands/collections.h"
 #include "backend/commands/deadline.h"
+#include "backend/commands/repeats.h"
+#include "backend/engine/room.h"
 #include "backend/types/hash.h"
 
 namespace seawall::backend {
@@ -133,6 +135,11 @@ Outcome get_and_change(Context& ctx, Arguments& args, Reply& out,
                        std::optional<Deadline> deadline) {
   const Args fields = TRY(parse_fields(args));
   Hash* hash = TRY(ctx.edit<Hash>(args[1]));
+  Repeats repeats;
+  for (const std::string_view field : hash ? fields : Args())
+    repeats.add(hash->get(field).value_or(""));
+  TRY(repeats.check());
+  TRY(check_room_for_reply(ctx, repeats.total()));
   DeadlineChange change(ctx, args[1], hash, deadline.value_or(never));
   out.array(fields.size());
   for (const std::string_view field : fields) {
@@ -175,6 +182,11 @@ Outcome hsetex(Context& ctx, Arguments args, Reply& out) {
     }
   }
   const Args pairs = TRY(parse_fields(args, 2));
+  // Each field is logged by itself, under the key's name.
+  Repeats names;
+  for (size_t at = 0; at < pairs.size(); at += 2) names.add(key);
+  TRY(names.check());
+  TRY(check_room_for_reply(ctx, 0, 2 * names.total()));
   Hash* hash = TRY(ctx.edit<Hash>(key));
   for (size_t at = 0; must_exist && at < pairs.size(); at += 2) {
     if ((hash && hash->get(pairs[at])) != *must_exist) return reply_integer(out, 0);

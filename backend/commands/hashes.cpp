@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "backend/commands/collections.h"
+#include "backend/commands/repeats.h"
 #include "backend/commands/sampling.h"
 #include "backend/types/hash.h"
 
@@ -81,7 +82,13 @@ Outcome hget(Context& ctx, Arguments args, Reply& out) {
 Outcome hmget(Context& ctx, Arguments args, Reply& out) {
   const Hash& hash = *TRY(read_or_empty<Hash>(ctx, args.next()));
   out.array(args.remaining());
-  for (const std::string_view name : args.rest()) reply_value(out, hash.get(name));
+  Repeats repeats;
+  for (const std::string_view name : args.rest()) {
+    const auto value = hash.get(name);
+    if (value) repeats.add(*value);
+    TRY(repeats.check());
+    reply_value(out, value);
+  }
   return done;
 }
 

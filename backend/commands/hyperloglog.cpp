@@ -1,6 +1,7 @@
 #include "backend/types/hyperloglog.h"
 
 #include "backend/commands/collections.h"
+#include "backend/commands/repeats.h"
 
 namespace seawall::backend {
 namespace {
@@ -25,6 +26,9 @@ Result<bool> add_to_dense(Entry& entry, Args elements) {
 
 // A sparse counter changes its size, so it is edited in a copy.
 Result<bool> add_to_sparse(Context& ctx, std::string_view key, Entry* entry, Args elements) {
+  // A code takes two bytes at most, and stands for one register at least.
+  constexpr size_t beyond_any_counter = 3 * hll::register_count;
+  if (entry != nullptr && entry->string().size() > beyond_any_counter) return corrupt();
   thread_local std::string counter;
   counter = entry == nullptr ? hll::make_empty() : entry->string();
   bool raised = entry == nullptr;
@@ -54,10 +58,13 @@ struct Union {
   bool any_dense = false;
 
   Status add_all(Context& ctx, Args keys) {
+    Repeats repeats;
     for (const std::string_view key : keys) {
       const Entry* entry = TRY(ctx.read_string(key));
       TRY(check_counter(entry));
       if (entry == nullptr) continue;
+      repeats.add(entry->string());
+      TRY(repeats.check());
       any_dense |= hll::is_dense(entry->string());
       if (!hll::merge(entry->string(), registers)) return corrupt();
     }

@@ -1,6 +1,9 @@
 // LCS: the longest common subsequence of two strings.
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
 #include <vector>
 
 #include "backend/commands/context.h"
@@ -16,24 +19,52 @@ struct Match {
   size_t size = 0;
 };
 
-/// The runs that make up the subsequence, last first.
-std::vector<Match> find_matches(std::string_view first, std::string_view second) {
-  const size_t width = second.size() + 1;
-  std::vector<uint32_t> lengths((first.size() + 1) * width);
-  const auto length = [&](size_t row, size_t column) -> uint32_t& {
-    return lengths[row * width + column];
-  };
-  for (size_t row = 0; row < first.size(); ++row) {
-    for (size_t column = 0; column < second.size(); ++column) {
-      length(row + 1, column + 1) =
-          first[row] == second[column] ? length(row, column) + 1
-                                       : std::max(length(row, column + 1), length(row + 1, column));
+/// The usual table of lengths, with a row for each start of `first` and a column for each of
+/// `second`. Along a row the length rises by 0 or 1, so a cell takes one bit, and a row follows
+/// from the one before by an addition (Crochemore, Iliopoulos, Pinzon and Reid, 2001).
+class LengthTable {
+ public:
+  LengthTable(std::string_view first, std::string_view second)
+      : row_bytes_((second.size() + 7) / 8), cells_(first.size() * row_bytes_) {
+    static_assert(std::endian::native == std::endian::little);
+    if (cells_.empty()) return;
+    const size_t words = (second.size() + 63) / 64;
+    // For each byte of `first`, the columns that have it.
+    std::array<std::vector<uint64_t>, 256> columns;
+    for (const uint8_t byte : first) columns[byte].resize(words);
+    for (size_t at = 0; at < second.size(); ++at) {
+      auto& same = columns[static_cast<uint8_t>(second[at])];
+      if (!same.empty()) same[at / 64] |= uint64_t{1} << at % 64;
+    }
+    std::vector<uint64_t> level(words, UINT64_MAX);
+    for (size_t row = 0; row < first.size(); ++row) {
+      const auto& same = columns[static_cast<uint8_t>(first[row])];
+      __uint128_t sum = 0;
+      for (size_t word = 0; word < words; ++word) {
+        sum = (sum >> 64) + level[word] + (level[word] & same[word]);
+        level[word] = static_cast<uint64_t>(sum) | (level[word] & ~same[word]);
+      }
+      std::memcpy(&cells_[row * row_bytes_], level.data(), row_bytes_);
     }
   }
+
+  /// Whether the length here is above that of the column before.
+  bool rises(size_t row, size_t column) const {
+    return (cells_[row * row_bytes_ + column / 8] >> column % 8 & 1) == 0;
+  }
+
+ private:
+  size_t row_bytes_;
+  std::vector<uint8_t> cells_;
+};
+
+/// The runs that make up the subsequence, last first.
+std::vector<Match> find_matches(std::string_view first, std::string_view second) {
+  const LengthTable lengths(first, second);
   std::vector<Match> matches;
   for (size_t row = first.size(), column = second.size(); row > 0 && column > 0;) {
     if (first[row - 1] != second[column - 1]) {
-      --(length(row - 1, column) > length(row, column - 1) ? row : column);
+      --(lengths.rises(row - 1, column - 1) ? row : column);
       continue;
     }
     const bool extends =
@@ -82,6 +113,7 @@ Outcome lcs(Context& ctx, Arguments args, Reply& out) {
   if (only_length && indexes) {
     return Error("ERR If you want both the length and indexes, please just use IDX.");
   }
+  // Redis's limit, though this table is smaller.
   if ((first.size() + 1) * (second.size() + 1) > ctx.config.proto_max_bulk_len / sizeof(uint32_t)) {
     return Error("ERR Insufficient memory, transient memory for LCS exceeds proto-max-bulk-len");
   }

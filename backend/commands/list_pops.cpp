@@ -1,4 +1,5 @@
 #include "backend/commands/pops.h"
+#include "backend/engine/room.h"
 #include "backend/types/list.h"
 
 namespace seawall::backend {
@@ -8,13 +9,25 @@ constexpr EndWords sides{"left", "right"};
 
 std::string_view pop_event(End end) { return end == End::front ? "lpop" : "rpop"; }
 
+size_t bytes_at(const List& list, End end, size_t count) {
+  size_t bytes = 0;
+  list.walk(end == End::front ? 0 : list.size() - 1, end == End::back, [&](auto element) {
+    bytes += element.size() + bytes_beside_a_word;
+    return --count > 0;
+  });
+  return bytes;
+}
+
 // Replies with `count` elements, which are there, and with no header.
-void take(Context& ctx, Reply& out, const Source<List>& source, End end, size_t count) {
+Status take(Context& ctx, Reply& out, const Source<List>& source, End end, size_t count) {
+  if (wire::memory_is_capped) [[unlikely]]
+    TRY(check_room_for_reply(ctx, bytes_at(*source.value, end, count)));
   for (; count > 0; --count) {
     out.bulk(source.value->peek(end));
     source.value->pop(end);
   }
   shrank(ctx, source.key, Event::list, pop_event(end), source.value->size());
+  return {};
 }
 
 template <End Side>
@@ -30,7 +43,7 @@ Outcome pop(Context& ctx, Arguments args, Reply& out) {
   }
   const size_t count = std::min(wanted, list->size());
   if (counted) out.array(count);
-  if (count > 0) take(ctx, out, {key, list}, Side, count);
+  if (count > 0) TRY(take(ctx, out, {key, list}, Side, count));
   return done;
 }
 
@@ -48,6 +61,8 @@ Outcome multi_pop(Context& ctx, Arguments args, Reply& out) {
 Result<bool> move_element(Context& ctx, Arguments& args, Reply& out, End from, End to) {
   List* source = TRY(ctx.edit<List>(args[1]));
   if (source == nullptr) return false;
+  // The element is stored again, besides.
+  TRY(check_room_for_reply(ctx, 2 * source->peek(from).size()));
   List* target = TRY(ctx.edit_or_create<List>(args[2]));
   out.bulk(source->peek(from));
   if (target != source) {

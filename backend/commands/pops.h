@@ -34,17 +34,17 @@ Result<std::optional<Source<T>>> first_source(Context& ctx, Args keys) {
 
 /// Whichever of its keys a pop chose, and whenever, a copy of the data must take the same.
 template <class T>
-void log_pop(Context& ctx, const Source<T>& source, End end, size_t count) {
+void log_pop(Context& ctx, std::string_view key, End end, size_t count) {
   if (!ctx.logs()) return;
   const bool front = end == End::front;
   const char* const name =
       std::is_same_v<T, List> ? (front ? "LPOP" : "RPOP") : (front ? "ZPOPMIN" : "ZPOPMAX");
-  if (count == 1) return ctx.log_as({name, source.key});
-  ctx.log_as({name, source.key, wire::NumberText(static_cast<int64_t>(count))});
+  if (count == 1) return ctx.log_as({name, key});
+  ctx.log_as({name, key, wire::NumberText(static_cast<int64_t>(count))});
 }
 
 /// `key... timeout`. `take(ctx, reply, source, end, count)` removes that many elements and writes
-/// `replies_each` replies for each.
+/// `replies_each` replies for each, or fails with nothing changed.
 template <class T, class Take>
 Outcome pop_one_or_wait(Context& ctx, Arguments& args, Reply& out, End end, size_t replies_each,
                         Take take) {
@@ -54,8 +54,8 @@ Outcome pop_one_or_wait(Context& ctx, Arguments& args, Reply& out, End end, size
   if (!source) return wait_or_time_out(ctx, out, {keys, type_of<T>, timeout});
   out.array(1 + replies_each);
   out.bulk(source->key);
-  log_pop(ctx, *source, end, 1);
-  take(ctx, out, *source, end, 1);
+  TRY(take(ctx, out, *source, end, 1));
+  log_pop<T>(ctx, source->key, end, 1);
   return done;
 }
 
@@ -79,8 +79,8 @@ Outcome pop_from_first(Context& ctx, Arguments& args, Reply& out, bool blocking,
     out.array(2);
     out.bulk(source->key);
     out.array(count);
-    log_pop(ctx, *source, end, count);
-    take(ctx, out, *source, end, count);
+    TRY(take(ctx, out, *source, end, count));
+    log_pop<T>(ctx, source->key, end, count);
     return done;
   }
   if (blocking) return wait_or_time_out(ctx, out, {keys, type_of<T>, timeout});

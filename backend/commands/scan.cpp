@@ -2,8 +2,6 @@
 
 #include <charconv>
 
-#include "wire/glob.h"
-
 namespace seawall::backend {
 
 Result<uint64_t> parse_cursor(std::string_view word) {
@@ -17,6 +15,12 @@ Result<uint64_t> parse_cursor(std::string_view word) {
   return negative ? -cursor : cursor;
 }
 
+Result<wire::Glob> parse_glob(std::string_view word) {
+  Result<wire::Glob> glob = wire::Glob::checked(word);
+  if (!glob.ok()) return fail("ERR {}", glob.message());
+  return glob;
+}
+
 Result<ScanPage> ScanPage::parse(Arguments& args, Reply& out, bool for_keys) {
   ScanPage page(out);
   while (args.more()) {
@@ -24,7 +28,7 @@ Result<ScanPage> ScanPage::parse(Arguments& args, Reply& out, bool for_keys) {
       page.count_ = TRY(args.integer());
       if (page.count_ < 1) return wire::syntax_error();
     } else if (args.take("match", 1)) {
-      page.pattern_ = args.next();
+      page.pattern_ = TRY(parse_glob(args.next()));
     } else if (for_keys && args.take("type", 1)) {
       page.type_ = args.next();
     } else {
@@ -36,7 +40,7 @@ Result<ScanPage> ScanPage::parse(Arguments& args, Reply& out, bool for_keys) {
 
 bool ScanPage::add(std::string_view name) {
   ++seen_;
-  if (pattern_ && !wire::glob_matches(*pattern_, name)) return false;
+  if (pattern_ && !pattern_->matches(name)) return false;
   add_value(name);
   return true;
 }

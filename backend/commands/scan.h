@@ -5,11 +5,14 @@
 #include <string_view>
 
 #include "backend/commands/handler.h"
+#include "wire/glob.h"
 
 /// What SCAN, HSCAN, SSCAN and ZSCAN share.
 namespace seawall::backend {
 
 Result<uint64_t> parse_cursor(std::string_view word);
+/// For any command that takes a pattern.
+Result<wire::Glob> parse_glob(std::string_view word);
 
 /// One call's options and its reply.
 class ScanPage {
@@ -33,7 +36,7 @@ class ScanPage {
 
   Reply* out_;
   size_t mark_;
-  std::optional<std::string_view> pattern_;
+  std::optional<wire::Glob> pattern_;
   std::optional<std::string_view> type_;
   int64_t count_ = 10;
   int64_t seen_ = 0;

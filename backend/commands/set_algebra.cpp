@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <unordered_set>
 
 #include "backend/commands/collections.h"
+#include "backend/engine/room.h"
 #include "backend/types/set.h"
 
 namespace seawall::backend {
@@ -12,13 +14,21 @@ Result<Sets> read_sets(Context& ctx, Args keys) {
   Sets sets;
   sets.reserve(keys.size());
   for (const std::string_view key : keys) sets.push_back(TRY(read_or_empty<Set>(ctx, key)));
+  // A set that comes again changes no result, except once after the first of a difference.
+  constexpr size_t few = 4;
+  if (sets.size() <= few) return sets;
+  std::unordered_set<const Set*> seen;
+  const auto is_repeat = [&](const Set* set) { return !seen.insert(set).second; };
+  sets.erase(std::remove_if(sets.begin() + 1, sets.end(), is_repeat), sets.end());
   return sets;
 }
+
+bool is_smaller(const Set* one, const Set* other) { return one->size() < other->size(); }
 
 // Calls `visit(name)` for members of all the sets, until it returns false.
 template <class Visit>
 void for_common(Sets& sets, Visit visit) {
-  std::sort(sets.begin(), sets.end(), [](auto* a, auto* b) { return a->size() < b->size(); });
+  std::sort(sets.begin(), sets.end(), is_smaller);
   bool wanted = true;
   uint32_t cursor = 0;
   do {
@@ -61,10 +71,23 @@ Set subtract(Sets& sets, size_t max_integers) {
 
 using Combine = Set (*)(Sets& sets, size_t max_integers);
 
+Result<Set> build(Context& ctx, Args keys, Combine operation) {
+  Sets sets = TRY(read_sets(ctx, keys));
+  if (wire::memory_is_capped) [[unlikely]] {
+    const auto smallest = std::min_element(sets.begin(), sets.end(), is_smaller);
+    const auto first = operation == intersect ? smallest : sets.begin();
+    size_t bytes = 0;
+    std::for_each(first, operation == unite ? sets.end() : first + 1, [&](const Set* set) {
+      set->for_each([&](SetMember member) { bytes += member.name.size() + bytes_beside_a_word; });
+    });
+    TRY(check_room(ctx, bytes));
+  }
+  return operation(sets, ctx.limits().set_integers);
+}
+
 template <Combine Operation>
 Outcome combine(Context& ctx, Arguments args, Reply& out) {
-  Sets sets = TRY(read_sets(ctx, args.rest()));
-  const Set result = Operation(sets, ctx.limits().set_integers);
+  const Set result = TRY(build(ctx, args.rest(), Operation));
   out.set(result.size());
   result.for_each([&](SetMember member) { out.bulk(member.name); });
   return done;
@@ -73,8 +96,7 @@ Outcome combine(Context& ctx, Arguments args, Reply& out) {
 template <Combine Operation>
 Outcome combine_and_store(Context& ctx, Arguments args, Reply& out) {
   const std::string_view target = args.next();
-  Sets sets = TRY(read_sets(ctx, args.rest()));
-  return store_result(ctx, out, target, Operation(sets, ctx.limits().set_integers), Event::set,
+  return store_result(ctx, out, target, TRY(build(ctx, args.rest(), Operation)), Event::set,
                       args.command().name);
 }
 

@@ -1,5 +1,8 @@
+#include <boost/container/small_vector.hpp>
+
 #include "backend/commands/collections.h"
 #include "backend/commands/sampling.h"
+#include "backend/engine/room.h"
 #include "backend/types/set.h"
 
 namespace seawall::backend {
@@ -55,23 +58,30 @@ Outcome spop(Context& ctx, Arguments args, Reply& out) {
     return done;
   }
   if (counted && count >= set->size()) {
-    reply_members(out, *set);
+    TRY(before_changing([&] { reply_members(out, *set); }));
     ctx.log_as({"DEL", args[1]});
     shrank(ctx, args[1], Event::set, "spop", 0);
     return done;
   }
+  // In a packed set the names move as others go, so they are copied.
+  boost::container::small_vector<std::string, 1> names;
+  size_t bytes = 0;
+  TRY(before_changing([&] {
+    names.reserve(count);
+    const auto choose = [&](SetMember member) {
+      bytes += names.emplace_back(member.name).size() + bytes_beside_a_word;
+    };
+    count == 1 ? set->pick(choose) : pick_distinct(*set, count, choose);
+  }));
+  TRY(check_room_for_reply(ctx, bytes, bytes));
   if (counted) out.set(count);
-  std::vector<std::string> logged;
-  for (size_t i = 0; i < count; ++i) {
-    set->pick([&](SetMember member) {
-      out.bulk(member.name);
-      if (ctx.logs()) logged.emplace_back(member.name);
-      set->erase(member.name);
-    });
+  for (const std::string& name : names) {
+    out.bulk(name);
+    set->erase(name);
   }
-  if (!logged.empty()) {
+  if (ctx.logs()) {
     std::vector<std::string_view> effect{"SREM", args[1]};
-    effect.insert(effect.end(), logged.begin(), logged.end());
+    effect.insert(effect.end(), names.begin(), names.end());
     ctx.log_as(effect);
   }
   shrank(ctx, args[1], Event::set, "spop", set->size());

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "backend/commands/collections.h"
+#include "backend/commands/repeats.h"
 #include "backend/engine/room.h"
 #include "backend/types/hash.h"
 #include "backend/types/list.h"
@@ -45,14 +46,11 @@ class Sort {
     while (args.more()) TRY(parse_option(args));
     if (gets_.empty()) gets_.emplace_back("#");
     List stored;
-    try {
+    TRY(before_changing([&]() -> Status {
       if (const Entry* entry = ctx_.find(key)) TRY(collect(*entry));
       if (sorts_) TRY(sort());
-      TRY(emit(out, stored));
-    } catch (const std::bad_alloc&) {
-      // Nothing has been written yet.
-      return no_room();
-    }
+      return emit(out, stored);
+    }));
     if (!target_) return done;
     return store_result(ctx_, out, *target_, std::move(stored), Event::list, "sortstore");
   }
@@ -64,19 +62,30 @@ class Sort {
     std::optional<std::string_view> text;
   };
 
+  Result<std::optional<std::string_view>> fetch(std::string_view pattern, const Item& item,
+                                                Repeats& repeats) {
+    const auto value = look_up(ctx_, pattern, item.element);
+    repeats.add(pattern);
+    if (pattern != "#") repeats.add(item.element);
+    if (value) repeats.add(*value);
+    TRY(repeats.check());
+    return value;
+  }
+
   Status emit(Reply& out, List& stored) {
     // GET patterns multiply the elements, and each may name a large value.
-    constexpr size_t most_added = 10'000'000;
+    const size_t most_added = std::clamp<size_t>(32 * items_.size(), 1'000'000, 10'000'000);
     constexpr size_t bytes_beside_a_value = 16;
     if (items_.size() * (gets_.size() - 1) > most_added) {
       return fail("ERR the GET patterns would add more than {} values", most_added);
     }
     std::vector<std::optional<std::string_view>> values;
     values.reserve(items_.size() * gets_.size());
+    Repeats repeats;
     size_t bytes = 0;
     for (const Item& item : items_) {
       for (const std::string_view pattern : gets_) {
-        bytes += values.emplace_back(look_up(ctx_, pattern, item.element)).value_or("").size();
+        bytes += values.emplace_back(TRY(fetch(pattern, item, repeats))).value_or("").size();
       }
     }
     if (bytes > Reply::max_size) return Error("ERR the result would be larger than 1 GB");
@@ -169,8 +178,9 @@ class Sort {
   }
 
   Status sort() {
+    Repeats repeats;
     for (Item& item : items_) {
-      const auto weight = look_up(ctx_, by_, item.element);
+      const auto weight = TRY(fetch(by_, item, repeats));
       if (by_text_) {
         item.text = weight;
       } else if (weight) {

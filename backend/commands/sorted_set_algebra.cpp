@@ -3,6 +3,7 @@
 #include <cmath>
 #include <deque>
 
+#include "backend/commands/repeats.h"
 #include "backend/commands/sorted_sets.h"
 #include "backend/types/set.h"
 
@@ -69,7 +70,8 @@ class Combination {
   }
 
   /// In no order. The names last as long as this object and the inputs do.
-  Members run(Operation operation) {
+  Result<Members> run(Operation operation) {
+    TRY(check_repeats());
     if (operation == Operation::subtract) return subtract();
     // Sums round by their order, so this is Redis's: smallest input first.
     std::stable_sort(inputs_.begin(), inputs_.end(),
@@ -84,6 +86,17 @@ class Combination {
     if (entry->is<SortedSet>()) return Input{.sorted = &entry->as<SortedSet>()};
     if (entry->is<Set>()) return Input{.plain = &entry->as<Set>()};
     return wrong_type();
+  }
+
+  Status check_repeats() const {
+    // With so few, the work is at most doubled.
+    if (inputs_.size() <= 2) return {};
+    Repeats repeats;
+    for (const Input& input : inputs_) {
+      if (input.sorted != nullptr) repeats.add(input.sorted, input.sorted->memory_usage());
+      if (input.plain != nullptr) repeats.add(input.plain, input.plain->memory_usage());
+    }
+    return repeats.check();
   }
 
   // Calls `visit(member)` until it returns false.
@@ -167,12 +180,11 @@ Outcome combine(Context& ctx, Arguments& args, Reply& out, Operation operation, 
   const std::string_view target = output == Output::stored ? args.next() : "";
   Combination combination;
   TRY(combination.parse(ctx, args, operation, output));
-  Members members = combination.run(operation);
+  Members members = TRY(combination.run(operation));
   if (output == Output::count) return reply_integer(out, members.size());
   std::sort(members.begin(), members.end());
   if (output == Output::stored)
-    return store_result(ctx, out, target, SortedSet::from_sorted(members, ctx.limits().sorted_set),
-                        Event::sorted_set, args.command().name);
+    return store_members(ctx, out, target, members, args.command().name);
   std::for_each(members.begin(), members.end(),
                 MemberList(out, members.size(), combination.with_scores));
   return done;

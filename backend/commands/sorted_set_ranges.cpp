@@ -137,8 +137,7 @@ Outcome zrangestore(Context& ctx, Arguments args, Reply& out) {
   std::vector<ScoredMember> members;
   members.reserve(slice.count);
   set.for_ranks(slice.first, slice.count, false, [&](auto member) { members.push_back(member); });
-  return store_result(ctx, out, keys[0], SortedSet::from_sorted(members, ctx.limits().sorted_set),
-                      Event::sorted_set, "zrangestore");
+  return store_members(ctx, out, keys[0], members, "zrangestore");
 }
 
 template <By Kind>

@@ -5,6 +5,7 @@
 
 #include "backend/commands/pops.h"
 #include "backend/commands/sampling.h"
+#include "backend/engine/room.h"
 
 namespace seawall::backend {
 namespace {
@@ -13,21 +14,12 @@ void reply_score(Reply& out, std::optional<double> score) { score ? out.real(*sc
 
 Outcome add_with(Context& ctx, Arguments& args, Reply& out, AddRules rules) {
   const std::string_view key = args.next();
-  while (true) {
-    if (args.take("nx"))
-      rules.only_new = true;
-    else if (args.take("xx"))
-      rules.only_known = true;
-    else if (args.take("gt"))
-      rules.only_greater = true;
-    else if (args.take("lt"))
-      rules.only_less = true;
-    else if (args.take("ch"))
-      rules.count_changed = true;
-    else if (args.take("incr"))
-      rules.increment = true;
-    else
-      break;
+  while (args.take_switch({{"nx", &rules.only_new},
+                           {"xx", &rules.only_known},
+                           {"gt", &rules.only_greater},
+                           {"lt", &rules.only_less},
+                           {"ch", &rules.count_changed},
+                           {"incr", &rules.increment}})) {
   }
   if (!args.more() || args.remaining() % 2 != 0) return wire::syntax_error();
   if (rules.only_new && rules.only_known)
@@ -83,9 +75,14 @@ Outcome zscan(Context& ctx, Arguments args, Reply& out) {
 
 // Replies with `count` members, which are there: each in an array of its own if `Paired`.
 template <bool Paired>
-void take(Context& ctx, Reply& out, const Source<SortedSet>& source, End end, size_t count) {
+Status take(Context& ctx, Reply& out, const Source<SortedSet>& source, End end, size_t count) {
   SortedSet& set = *source.value;
   const size_t first = end == End::front ? 0 : set.size() - count;
+  if (wire::memory_is_capped) [[unlikely]] {
+    size_t bytes = count * bytes_beside_a_word;
+    set.for_ranks(first, count, false, [&](auto member) { bytes += member.name.size(); });
+    TRY(check_room_for_reply(ctx, bytes));
+  }
   set.for_ranks(first, count, end == End::back, [&](const ScoredMember& member) {
     if (Paired) out.array(2);
     out.bulk(member.name);
@@ -93,6 +90,7 @@ void take(Context& ctx, Reply& out, const Source<SortedSet>& source, End end, si
   });
   set.erase_ranks(first, count);
   shrank(ctx, source.key, Event::sorted_set, end == End::front ? "zpopmin" : "zpopmax", set.size());
+  return {};
 }
 
 template <End Side>
@@ -103,7 +101,7 @@ Outcome pop(Context& ctx, Arguments args, Reply& out) {
   SortedSet* set = TRY(ctx.edit<SortedSet>(args[1]));
   const size_t count = set == nullptr ? 0 : std::min(wanted, set->size());
   out.array(paired ? count : 2 * count);
-  if (count > 0) (paired ? take<true> : take<false>)(ctx, out, {args[1], set}, Side, count);
+  if (count > 0) TRY((paired ? take<true> : take<false>)(ctx, out, {args[1], set}, Side, count));
   return done;
 }
 
@@ -147,6 +145,17 @@ Outcome add_members(Context& ctx, Reply& out, std::string_view key,
   if (!rules.increment) return reply_integer(out, rules.count_changed ? added + moved : added);
   reply_score(out, last_score);
   return done;
+}
+
+Outcome store_members(Context& ctx, Reply& out, std::string_view key,
+                      std::span<const ScoredMember> members, std::string_view event) {
+  if (wire::memory_is_capped) [[unlikely]] {
+    size_t bytes = 0;
+    for (const ScoredMember& member : members) bytes += member.name.size() + bytes_beside_a_word;
+    TRY(check_room(ctx, bytes));
+  }
+  return store_result(ctx, out, key, SortedSet::from_sorted(members, ctx.limits().sorted_set),
+                      Event::sorted_set, event);
 }
 
 Family sorted_set_commands() {

@@ -37,4 +37,8 @@ struct AddRules {
 Outcome add_members(Context& ctx, Reply& out, std::string_view key,
                     std::span<const ScoredMember> members, const AddRules& rules);
 
+/// Stores a command's result, whose members are distinct and in order, and replies with its size.
+Outcome store_members(Context& ctx, Reply& out, std::string_view key,
+                      std::span<const ScoredMember> members, std::string_view event);
+
 }  // namespace seawall::backend

@@ -1,4 +1,5 @@
 #include "backend/commands/streams.h"
+#include "backend/engine/room.h"
 
 namespace seawall::backend {
 namespace {
@@ -127,6 +128,32 @@ void note_progress(Context& ctx, GroupName where, const ConsumerGroup& group) {
   if (!ctx.logs()) return;
   ctx.log_as({"XGROUP", "SETID", where.key, where.group, StreamIdText(group.last_delivered),
               "ENTRIESREAD", wire::NumberText(group.entries_read.value_or(-1))});
+}
+
+bool Handout::is_needed(size_t mentions) const {
+  constexpr size_t few = 8;
+  return wire::memory_is_capped || names_ >= Repeats::large || mentions > few;
+}
+
+bool Handout::add(const StreamEntry* entry) {
+  ++entries_;
+  repeats_.add(this, names_);
+  if (entry == nullptr) return repeats_.check().ok();
+  const char* address = nullptr;
+  size_t bytes = 0;
+  entry->for_each_field([&](std::string_view name, std::string_view value) {
+    address = value.data();
+    bytes += name.size() + value.size() + bytes_beside_a_word;
+  });
+  repeats_.add(address, bytes);
+  return repeats_.check().ok();
+}
+
+Status Handout::check(const Context& ctx) const {
+  constexpr size_t bytes_a_delivery = 2 * bytes_beside_a_word;
+  TRY(repeats_.check());
+  return check_room_for_reply(ctx, repeats_.total() + entries_ * bytes_beside_a_word,
+                              entries_ * (names_ + bytes_a_delivery));
 }
 
 Error no_such_group(std::string_view key, std::string_view group) {

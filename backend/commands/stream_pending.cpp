@@ -65,6 +65,7 @@ Outcome xpending(Context& ctx, Arguments args, Reply& out) {
 
   const size_t mark = out.mark();
   int64_t written = 0;
+  Repeats names;
   if (count > 0 && (consumer != nullptr || !args.more())) {
     group.walk_pending(consumer, low, [&](const Delivery& delivery) {
       if (delivery.id > high) return false;
@@ -74,9 +75,11 @@ Outcome xpending(Context& ctx, Arguments args, Reply& out) {
       out.bulk(delivery.consumer->name);
       out.integer(delivery.idle(ctx.now));
       out.integer(delivery.count);
-      return ++written < count;
+      names.add(delivery.consumer->name);
+      return ++written < count && names.check().ok();
     });
   }
+  TRY(names.check());
   out.array_at(mark, written);
   return done;
 }
@@ -98,6 +101,16 @@ struct Claim {
     group = stream == nullptr ? nullptr : stream->find_group(args[2]);
     if (group == nullptr) return no_key_or_group(args);
     return {};
+  }
+
+  static Handout handout_for(const Arguments& args) {
+    return Handout(args[1].size() + args[2].size() + args[3].size());
+  }
+
+  /// Counts an entry that may be claimed, as `Handout::add` does.
+  bool add_to(Handout& handout, StreamId id) const {
+    const auto entry = ids_only ? std::nullopt : stream->log.find(id);
+    return handout.add(entry ? &*entry : nullptr);
   }
 
   /// Replies with the entry if it is claimed.
@@ -152,6 +165,10 @@ Outcome xclaim(Context& ctx, Arguments args, Reply& out) {
   }
   if (claim.time < 0 || (claim.time > ctx.now && !ctx.replaying)) claim.time = ctx.now;
 
+  if (Handout handout = Claim::handout_for(args); handout.is_needed(ids.size())) {
+    for (size_t i = 0; i < ids.size() && claim.add_to(handout, ids[i]);) ++i;
+    TRY(handout.check(ctx));
+  }
   if (last_id > claim.group->last_delivered) {
     claim.group->last_delivered = last_id;
     note_progress(ctx, {args[1], args[2]}, *claim.group);
@@ -189,6 +206,14 @@ Outcome xautoclaim(Context& ctx, Arguments args, Reply& out) {
       return wire::syntax_error();
   }
   TRY(claim.find_group(ctx, args));
+
+  if (Handout handout = Claim::handout_for(args); handout.is_needed(1)) {
+    size_t looks = count * looks_each;
+    claim.group->walk_pending(nullptr, start, [&](const Delivery& delivery) {
+      return claim.add_to(handout, delivery.id) && --looks > 0;
+    });
+    TRY(handout.check(ctx));
+  }
 
   // The cursor comes first in the reply but is known last, so the entries are written aside.
   wire::Buffer entries;

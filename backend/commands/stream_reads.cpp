@@ -1,4 +1,5 @@
 #include "backend/commands/streams.h"
+#include "backend/engine/room.h"
 
 namespace seawall::backend {
 namespace {
@@ -94,11 +95,15 @@ Outcome xread(Context& ctx, Arguments args, Reply& out) {
   }
 
   StreamsReply streams(out);
+  Repeats repeats;
   for (size_t i = 0; i < reads.size(); ++i) {
     const auto [stream, seen] = reads[i];
     if (stream->log.last_id() <= seen) continue;
     streams.open(options.keys[i]);
+    const size_t mark = out.mark();
     reply_entries(out, *stream, *seen.next(), StreamId::max(), options.count);
+    repeats.add(stream, out.mark() - mark);
+    TRY(repeats.check());
   }
   if (streams.close()) return done;
   if (!options.timeout) {
@@ -184,11 +189,41 @@ size_t deliver_again(Context& ctx, Reply& out, const GroupRead& read, Consumer& 
   return count;
 }
 
+Status check_handout(const Context& ctx, const std::vector<GroupRead>& reads,
+                     const ReadOptions& options) {
+  size_t longest_key = 0;
+  for (const std::string_view key : options.keys) longest_key = std::max(longest_key, key.size());
+  Handout handout(longest_key + options.group->size() + options.consumer.size());
+  if (!handout.is_needed(reads.size())) return {};
+  // Many small entries are as much work as a large one.
+  Repeats streams;
+  for (const GroupRead& read : reads) {
+    size_t count = 0;
+    const auto add = [&](const StreamEntry* entry) {
+      return handout.add(entry) && ++count != options.count;
+    };
+    if (!read.history) {
+      const StreamId first = read.group->last_delivered.next().value_or(StreamId::max());
+      read.stream->log.walk(first, StreamId::max(), false,
+                            [&](const StreamEntry& entry) { return add(&entry); });
+    } else if (const Consumer* consumer = read.group->find_consumer(options.consumer)) {
+      read.group->walk_pending(consumer, *read.history->next(), [&](const Delivery& delivery) {
+        const auto entry = read.stream->log.find(delivery.id);
+        return add(entry ? &*entry : nullptr);
+      });
+    }
+    streams.add(read.stream, count * 4 * bytes_beside_a_word);
+    TRY(streams.check());
+  }
+  return handout.check(ctx);
+}
+
 Outcome xreadgroup(Context& ctx, Arguments args, Reply& out) {
   const ReadOptions options = TRY(ReadOptions::parse(ctx, args, true));
   std::vector<GroupRead> reads;
   for (size_t i = 0; i < options.keys.size(); ++i)
     reads.push_back(TRY(find_group_read(ctx, options, i)));
+  TRY(check_handout(ctx, reads, options));
 
   StreamsReply streams(out);
   for (size_t i = 0; i < reads.size(); ++i) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backend/commands/collections.h"
+#include "backend/commands/repeats.h"
 #include "backend/types/stream.h"
 
 /// What the stream commands share.
@@ -31,6 +32,25 @@ void note_progress(Context& ctx, GroupName where, const ConsumerGroup& group);
 
 /// The consumer of this name, added if need be, and marked as seen.
 Consumer& meet_consumer(Context& ctx, GroupName where, ConsumerGroup& group, std::string_view name);
+
+/// Adds up what a read or a claim is about to hand to a consumer, so that it can be refused before
+/// anything changes. The log and the table of consumers see the names again for each entry.
+class Handout {
+ public:
+  /// `names` are the bytes of the key, the group and the consumer.
+  explicit Handout(size_t names) : names_(names) {}
+
+  /// Whether a request with this many keys or ids could be refused at all.
+  bool is_needed(size_t mentions) const;
+  /// Null for an entry that is deleted or not returned. False once the request has asked too much.
+  bool add(const StreamEntry* entry);
+  Status check(const Context& ctx) const;
+
+ private:
+  size_t names_;
+  size_t entries_ = 0;
+  Repeats repeats_;
+};
 
 Error no_such_group(std::string_view key, std::string_view group);
 

@@ -1,9 +1,12 @@
+#include <boost/container/small_vector.hpp>
 #include <cmath>
 
 #include "backend/commands/context.h"
 #include "backend/commands/deadline.h"
 #include "backend/commands/families.h"
+#include "backend/commands/repeats.h"
 #include "backend/engine/room.h"
+#include "backend/store/zero_pages.h"
 #include "wire/session/client.h"
 
 namespace seawall::backend {
@@ -98,15 +101,17 @@ Outcome getset(Context& ctx, Arguments args, Reply& out) {
   return set_with(ctx, args, args[2], {.get = true}, out);
 }
 
+/// Has `part` of a long string sent from where it is, if this reply can be.
+inline bool lend(Context& ctx, Entry* entry, std::string_view part, const Reply& out) {
+  if (!entry->is<LongString>() || ctx.in_transaction || !ctx.client.output().can_borrow(out))
+    return false;
+  ctx.client.output().borrow_bulk({entry->as<LongString>().lend(), part.data()}, part.size());
+  return true;
+}
+
 Outcome get(Context& ctx, Arguments args, Reply& out) {
   Entry* entry = TRY(ctx.read_string(args[1]));
-  if (entry && entry->is<LongString>() && !ctx.in_transaction &&
-      ctx.client.output().can_borrow(out)) {
-    auto& value = entry->as<LongString>();
-    ctx.client.output().borrow_bulk(value.lend(), value.size());
-  } else {
-    write_value(out, entry);
-  }
+  if (!entry || !lend(ctx, entry, entry->string(), out)) write_value(out, entry);
   return done;
 }
 
@@ -133,11 +138,16 @@ Outcome getex(Context& ctx, Arguments args, Reply& out) {
 }
 
 Outcome mget(Context& ctx, Arguments args, Reply& out) {
-  out.array(args.remaining());
+  boost::container::small_vector<const Entry*, 128> strings;
+  Repeats repeats;
   ctx.for_each_prefetched(args.rest(), 1, [&](const std::string_view* key) {
     const Entry* entry = ctx.find(*key);
-    write_value(out, entry && entry->is_string() ? entry : nullptr);
+    if (strings.emplace_back(entry && entry->is_string() ? entry : nullptr))
+      repeats.add(entry->string());
   });
+  TRY(repeats.check());
+  out.array(strings.size());
+  for (const Entry* entry : strings) write_value(out, entry);
   return done;
 }
 
@@ -233,13 +243,16 @@ Outcome setrange(Context& ctx, Arguments args, Reply& out) {
 Outcome getrange(Context& ctx, Arguments args, Reply& out) {
   const int64_t from = TRY(wire::to_integer(args[2]));
   const int64_t to = TRY(wire::to_integer(args[3]));
-  const Entry* entry = TRY(ctx.read_string(args[1]));
+  Entry* entry = TRY(ctx.read_string(args[1]));
   const std::string_view value = entry ? entry->string() : "";
   const int64_t size = std::ssize(value);
   const int64_t first = std::max<int64_t>(from < 0 ? from + size : from, 0);
   const int64_t last = std::min(std::max<int64_t>(to < 0 ? to + size : to, 0), size - 1);
   const bool empty = first > last || (from < 0 && to < 0 && from > to);
-  out.bulk(empty ? "" : value.substr(first, last - first + 1));
+  const std::string_view part = empty ? "" : value.substr(first, last - first + 1);
+  // The next write copies all of a string that was lent, so a small part is not worth it.
+  const bool is_most = part.size() >= fresh_block_bytes && part.size() > value.size() / 4;
+  if (!is_most || !lend(ctx, entry, part, out)) out.bulk(part);
   return done;
 }
 

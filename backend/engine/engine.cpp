@@ -232,6 +232,8 @@ Outcome Engine::invoke(Context& ctx, const Request& request, Reply& out) {
     return logs_changes ? change_log_->record(ctx, handler, request, out)
                         : handler(ctx, Arguments(command, request.args), out);
   });
+  if (wire::memory_is_capped) [[unlikely]]
+    release_room(ctx);
   ++stats.calls;
   if (!outcome.ok()) [[unlikely]] {
     out.rewind(mark);

@@ -17,6 +17,14 @@ Status expect(bool sound, std::string_view container) {
   return {};
 }
 
+Status claim_one(const Elements& elements) {
+  // Redis keeps these containers small. One that is not counts as more than is ever allowed.
+  constexpr size_t most_elements = size_t{1} << 20;
+  if (!elements.allowance) return {};
+  return (*elements.allowance)(elements.items.size() < most_elements ? sizeof(wire::NumberText)
+                                                                     : SIZE_MAX);
+}
+
 Status add_string(Reader& in, uint64_t size, Elements& elements) {
   elements.items.push_back(TRY(in.bytes(size)));
   return {};
@@ -90,6 +98,7 @@ Status unpack_listpack(std::string_view bytes, Elements& elements) {
     const size_t remaining = in.remaining();
     const uint8_t code = TRY(in.byte());
     if (code == end_mark) break;
+    TRY(claim_one(elements));
     TRY(read_listpack_entry(in, code, elements));
     const size_t size = remaining - in.remaining();
     TRY(expect(TRY(in.little_endian(back_size_width(size))) == back_size(size), "listpack"));
@@ -107,6 +116,7 @@ Status unpack_ziplist(std::string_view bytes, Elements& elements) {
     const size_t remaining = in.remaining();
     const uint8_t first = TRY(in.byte());
     if (first == end_mark) break;
+    TRY(claim_one(elements));
     TRY(expect(TRY(short_or_long_length(in, first)) == previous_size, "ziplist"));
     TRY(read_ziplist_entry(in, elements));
     previous_size = remaining - in.remaining();
@@ -121,6 +131,7 @@ Status unpack_zipmap(std::string_view bytes, Elements& elements) {
   for (;; ++seen) {
     const uint8_t first = TRY(in.byte());
     if (first == end_mark) break;
+    TRY(claim_one(elements));
     TRY(add_string(in, TRY(short_or_long_length(in, first)), elements));
     const uint64_t value_size = TRY(short_or_long_length(in, TRY(in.byte())));
     const uint8_t padding = TRY(in.byte());
@@ -136,7 +147,10 @@ Status unpack_intset(std::string_view bytes, Elements& elements) {
   const uint64_t count = TRY(in.little_endian(4));
   TRY(expect((width == 2 || width == 4 || width == 8) && width * count == in.remaining(),
              "intset"));
-  while (in.remaining() > 0) TRY(add_integer(in, width, elements));
+  while (in.remaining() > 0) {
+    TRY(claim_one(elements));
+    TRY(add_integer(in, width, elements));
+  }
   return {};
 }
 

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "backend/persistence/rdb_io.h"
 #include "wire/numbers.h"
 #include "wire/result.h"
 
@@ -15,6 +16,8 @@ namespace seawall::backend::rdb {
 
 /// A container's contents as text: views of its bytes, or of `numbers`.
 struct Elements {
+  /// Asked for each element, if there is one.
+  const Allowance* allowance = nullptr;
   std::vector<std::string_view> items;
   std::deque<wire::NumberText> numbers;
 

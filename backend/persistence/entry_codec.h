@@ -2,6 +2,7 @@
 
 #include "backend/persistence/value_codec.h"
 #include "backend/store/with_object.h"
+#include "backend/store/zero_pages.h"
 
 /// Between the store's entries and RDB values.
 namespace seawall::backend::rdb {
@@ -20,7 +21,7 @@ inline std::string dump_entry(const Entry& entry) {
 
 inline Entry* make_entry(std::string_view key, std::string_view text, Deadline deadline) {
   Entry* entry = Entry::make_string(key, text.size(), deadline);
-  std::copy(text.begin(), text.end(), entry->bytes().data());
+  copy_sparsely(text, entry->bytes().data());
   return entry;
 }
 

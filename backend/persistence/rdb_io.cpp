@@ -59,7 +59,12 @@ Result<uint64_t> Reader::length_after(uint8_t first) {
 Result<std::string_view> Reader::string(std::string& scratch) {
   const uint8_t first = TRY(byte());
   if (first == compressed_string) return decompress(scratch);
-  if (first < integer_string || first > compressed_string) return bytes(TRY(length_after(first)));
+  if (first < integer_string || first > compressed_string) {
+    const std::string_view plain = TRY(bytes(TRY(length_after(first))));
+    TRY(claim(plain.size()));
+    return plain;
+  }
+  TRY(claim(0));
   scratch = wire::NumberText(TRY(signed_little_endian(1 << (first - integer_string)))).view();
   return scratch;
 }
@@ -70,6 +75,7 @@ Result<std::string_view> Reader::decompress(std::string& scratch) {
   const std::string_view packed = TRY(bytes(packed_size));
   if (size == 0 || size > packed_size * max_expansion || std::max(size, packed_size) > INT_MAX)
     return fail("{} compressed bytes cannot hold a string of {}", packed_size, size);
+  TRY(claim(size));
   scratch.resize(size);
   if (lzf_decompress(packed.data(), packed.size(), scratch.data(), size) != size)
     return fail("a compressed string is damaged");
@@ -109,8 +115,8 @@ bool Writer::put_as_integer(std::string_view text) {
 bool Writer::put_compressed(std::string_view text) {
   if (!compress_ || text.size() < min_compressed_size || text.size() > INT_MAX) return false;
   // Anything longer would not pay for its two lengths.
-  scratch_.resize(text.size() - 4);
-  const size_t size = lzf_compress(text.data(), text.size(), scratch_.data(), scratch_.size());
+  const size_t room = text.size() - 4;
+  const size_t size = lzf_compress(text.data(), text.size(), scratch_.prepare(room), room);
   if (size == 0) return false;
   byte(compressed_string);
   length(size);

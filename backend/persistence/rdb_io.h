@@ -3,9 +3,11 @@
 #include <bit>
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <string>
 #include <string_view>
 
+#include "wire/buffer.h"
 #include "wire/result.h"
 
 /// The primitives of Redis's RDB format: lengths, and strings that may be integers or compressed.
@@ -13,11 +15,23 @@ namespace seawall::backend::rdb {
 
 static_assert(std::endian::native == std::endian::little);
 
+/// A payload may unpack to far more than its size. This is asked before each piece, with about the
+/// bytes that it will take, and its error ends the reading.
+using Allowance = std::function<Status(size_t bytes)>;
+
 /// Reads bytes that anyone may have written: it never passes their end, and allocates no more than
 /// they can really unpack to.
 class Reader {
  public:
-  explicit Reader(std::string_view bytes) : rest_(bytes) {}
+  explicit Reader(std::string_view bytes, const Allowance* allowance = nullptr)
+      : rest_(bytes), allowance_(allowance) {}
+
+  const Allowance* allowance() const { return allowance_; }
+  /// Asks the allowance, if there is one, for a string or a member of this size.
+  Status claim(size_t bytes) const {
+    constexpr size_t overhead = 32;
+    return allowance_ ? (*allowance_)(bytes + overhead) : Status();
+  }
 
   size_t remaining() const { return rest_.size(); }
 
@@ -37,6 +51,7 @@ class Reader {
   Result<std::string_view> decompress(std::string& scratch);
 
   std::string_view rest_;
+  const Allowance* allowance_;
 };
 
 /// Appends to a string.
@@ -57,7 +72,7 @@ class Writer {
   bool put_compressed(std::string_view text);
 
   std::string& out_;
-  std::string scratch_;
+  wire::Buffer scratch_;
   bool compress_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "backend/engine/engine.h"
 #include "backend/engine/worker.h"
+#include "wire/log.h"
 
 namespace seawall::backend {
 
@@ -56,9 +57,10 @@ void Snapshot::swap(uint32_t db, uint32_t other) {
   }
 }
 
-void Snapshot::copy(Source& source, size_t stripe, size_t first, size_t end) {
+void Snapshot::copy(Source& source, size_t stripe, size_t first, size_t end) try {
   thread_local std::vector<const Entry*> found;
-  thread_local std::string records;
+  thread_local std::string kept_records;
+  if (cancelled_) return;
   Pieces& pieces = source.pieces[stripe];
   const HashTable<Entry>& entries = source.tables[stripe].entries();
   const int shift = 32 - pieces.bits;
@@ -77,11 +79,18 @@ void Snapshot::copy(Source& source, size_t stripe, size_t first, size_t end) {
       });
     } while (position != 0 && position >> shift == piece);
   }
+  std::string records = std::move(kept_records);
   records.clear();
   rdb::Writer out(records, config_.rdbcompression);
   for (const Entry* entry : found) rdb::write_entry(out, *entry, config_, now_);
   if (!records.empty()) enqueue(source.db, records);
-  if (records.capacity() > chunk_bytes) std::string().swap(records);
+  if (records.capacity() <= chunk_bytes) kept_records = std::move(records);
+} catch (const std::bad_alloc&) {
+  // Nothing of the store has changed, so only the snapshot is lost.
+  log::error("the process has no memory left to copy a value for a snapshot");
+  const std::lock_guard lock(mutex_);
+  cancelled_ = true;
+  changed_.notify_one();
 }
 
 void Snapshot::enqueue(uint32_t db, std::string_view records) {

@@ -52,7 +52,8 @@ struct NodeCursor {
   }
 };
 
-Status read_node(Strings elements, StreamId base, StreamLog& log, const BlockLimits& limits) {
+Status read_node(const Reader& in, Strings elements, StreamId base, StreamLog& log,
+                 const BlockLimits& limits) {
   NodeCursor node{elements};
   const uint64_t expected_size = log.size() + TRY(node.number());
   TRY(node.number());
@@ -75,6 +76,10 @@ Status read_node(Strings elements, StreamId base, StreamLog& log, const BlockLim
     TRY(node.number());
     if (flags & deleted_flag) continue;
     if (fields.empty() || (log.size() > 0 && id <= log.last_id())) return damaged("entries");
+    // Names that the node has once may be stored again for each entry.
+    size_t bytes = 0;
+    for (const std::string_view text : fields) bytes += text.size();
+    TRY(in.claim(bytes));
     log.append(id, fields, limits);
   }
   if (log.size() != expected_size) return damaged("entries");
@@ -87,9 +92,9 @@ Status read_entries(Reader& in, StreamLog& log, const BlockLimits& limits) {
     Reader key(TRY(in.string(scratch)));
     if (key.remaining() != raw_id_size) return damaged("ids");
     const StreamId base = TRY(read_raw_id(key));
-    Elements elements;
+    Elements elements{in.allowance()};
     TRY(unpack_listpack(TRY(in.string(scratch)), elements));
-    TRY(read_node(elements.items, base, log, limits));
+    TRY(read_node(in, elements.items, base, log, limits));
   }
   return {};
 }
@@ -98,6 +103,7 @@ Status read_entries(Reader& in, StreamLog& log, const BlockLimits& limits) {
 Status read_deliveries(Reader& in, Format format, ConsumerGroup& group) {
   std::map<StreamId, Delivery> unowned;
   for (uint64_t left = TRY(in.length()); left > 0; --left) {
+    TRY(in.claim(sizeof(Delivery)));
     Delivery delivery{TRY(read_raw_id(in))};
     delivery.time = TRY(in.signed_little_endian(8));
     delivery.count = TRY(in.length());

@@ -105,11 +105,13 @@ Result<Value> read_counted(Reader& in, const TypeLimits& limits) {
 template <class Sink>
 Status add_container(Reader& in, Unpack unpack, Sink& sink, const TypeLimits& limits) {
   std::string scratch;
-  Elements elements;
+  Elements elements{in.allowance()};
   TRY(unpack(TRY(in.string(scratch)), elements));
   if (elements.items.size() % Sink::strings_each != 0) return fail("a name lacks its value");
-  for (size_t i = 0; i < elements.items.size(); i += Sink::strings_each)
+  for (size_t i = 0; i < elements.items.size(); i += Sink::strings_each) {
+    TRY(in.claim(0));
     TRY(sink.add(&elements.items[i], limits));
+  }
   return {};
 }
 
@@ -182,7 +184,8 @@ Result<Value> read_value(Reader& in, Format format, const TypeLimits& limits) {
   switch (format) {
     case Format::string: {
       std::string scratch;
-      return Value(std::string(TRY(in.string(scratch))));
+      const std::string_view text = TRY(in.string(scratch));
+      return text.data() == scratch.data() ? Value(std::move(scratch)) : Value(std::string(text));
     }
     case Format::list: return read_counted<ListSink>(in, limits);
     case Format::list_ziplist: return read_container<ListSink>(in, unpack_ziplist, limits);
@@ -271,8 +274,9 @@ bool is_intact(std::string_view payload) {
          *footer.little_endian(8) == checksum(payload.substr(0, payload.size() - 8));
 }
 
-Result<Value> restore(std::string_view payload, const TypeLimits& limits) {
-  Reader in(without_footer(payload));
+Result<Value> restore(std::string_view payload, const TypeLimits& limits,
+                      const Allowance* allowance) {
+  Reader in(without_footer(payload), allowance);
   Reader footer(payload.substr(in.remaining()));
   return read_value(in, to_format(TRY(in.byte()), TRY(footer.little_endian(2))), limits);
 }

@@ -108,6 +108,7 @@ std::string dump(const T& value) {
 /// Whether a payload has a known version and the right checksum.
 bool is_intact(std::string_view payload);
 /// The value of an intact payload.
-Result<Value> restore(std::string_view payload, const TypeLimits& limits);
+Result<Value> restore(std::string_view payload, const TypeLimits& limits,
+                      const Allowance* allowance = nullptr);
 
 }  // namespace seawall::backend::rdb

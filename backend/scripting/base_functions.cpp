@@ -1,10 +1,56 @@
 // Our own versions of the base functions that are unsafe in stock Lua, or that differ in Redis.
 
+#include <chrono>
+#include <ctime>
+#include <optional>
+
 #include "backend/scripting/interpreter.h"
 #include "backend/scripting/sandbox.h"
 
 namespace seawall::backend::lua {
 namespace {
+
+/// Lua's parser is quadratic in a few constructs, and nothing can interrupt it. So it gets the
+/// source a piece at a time, for as long as it keeps a pace that ordinary code is far ahead of.
+class PacedSource {
+ public:
+  explicit PacedSource(std::string_view source) : rest_(source) {}
+
+  static const char* read(lua_State* /*lua*/, void* self, size_t* size) {
+    const std::string_view piece = static_cast<PacedSource*>(self)->take_piece();
+    *size = piece.size();
+    return piece.data();
+  }
+
+  bool was_cut_short() const { return was_cut_short_; }
+
+ private:
+  static constexpr size_t piece_bytes = 4096;
+
+  /// A busy machine must not make a script fail.
+  static std::chrono::nanoseconds thread_time() {
+    timespec time{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+  }
+
+  std::string_view take_piece() {
+    using namespace std::chrono_literals;
+    if (rest_.size() > piece_bytes) {
+      const auto now = thread_time();
+      deadline_ = deadline_.value_or(now + 400ms) + piece_bytes * 200ns;
+      was_cut_short_ = now > *deadline_;
+    }
+    if (was_cut_short_) rest_ = {};
+    const std::string_view piece = rest_.substr(0, piece_bytes);
+    rest_.remove_prefix(piece.size());
+    return piece;
+  }
+
+  std::string_view rest_;
+  std::optional<std::chrono::nanoseconds> deadline_;
+  bool was_cut_short_ = false;
+};
 
 int load_or_explain(lua_State* lua, std::string_view source, const char* chunk_name) {
   if (load_text(lua, source, chunk_name) == 0) return 1;
@@ -80,9 +126,13 @@ int load_text(lua_State* lua, std::string_view source, const char* chunk_name) {
   }
   // The parser does not keep its chunk's name from the collector.
   lua_pushstring(lua, chunk_name);
-  const int status = luaL_loadbuffer(lua, source.data(), source.size(), chunk_name);
+  PacedSource paced(source);
+  const int status = lua_load(lua, PacedSource::read, &paced, chunk_name);
   lua_remove(lua, -2);
-  return status;
+  if (!paced.was_cut_short()) return status;
+  lua_pop(lua, 1);
+  lua_pushliteral(lua, "the script takes too long to compile");
+  return LUA_ERRSYNTAX;
 }
 
 void replace_base_functions(lua_State* lua) {

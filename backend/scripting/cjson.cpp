@@ -51,7 +51,12 @@ void check_encodable(lua_State* lua) {
   double bytes = 0;
   measure(lua, 1, bytes);
   if (bytes > max_encoded_bytes) luaL_error(lua, "Cannot serialise, the result is too large");
+  // It makes room for an escape of six bytes in the place of each, in a buffer that doubles.
+  constexpr double most_growth = 6 * 3;
+  require_headroom(lua, static_cast<size_t>(bytes * most_growth));
 }
+
+void check_decodable(lua_State* lua) { require_headroom(lua, lua_objlen(lua, 1)); }
 
 void note_setting(lua_State* lua) { Interpreter::of(lua).settings_changed = true; }
 
@@ -74,6 +79,7 @@ void push_cjson(lua_State* lua) {
   lua_pushboolean(lua, false);
   lua_call(lua, 1, 0);
   guard(lua, "encode", check_encodable);
+  guard(lua, "decode", check_decodable);
   guard(lua, "encode_sparse_array", note_sparse_setting);
   for (const char* name :
        {"encode_max_depth", "decode_max_depth", "encode_number_precision", "encode_keep_buffer",

@@ -89,10 +89,7 @@ class Packer {
     append({text.data(), end});
   }
 
-  void append(std::string_view more) {
-    if (bytes_.size() + more.size() > max_encoded_bytes) luaL_error(lua_, "too much to pack");
-    bytes_ += more;
-  }
+  void append(std::string_view more) { append_packed(lua_, bytes_, more); }
 
   lua_State* lua_;
   std::string bytes_;

@@ -2,20 +2,21 @@
 
 #include <set>
 
+#include "backend/persistence/rdb_file.h"
 #include "backend/persistence/value_codec.h"
+#include "wire/headroom.h"
 
 namespace seawall::backend {
 namespace {
 
-constexpr uint8_t library_opcode = 245;
+constexpr auto library_opcode = static_cast<uint8_t>(rdb::Opcode::function);
 
 /// The name in a library's shebang.
 Result<std::string> read_name(std::string_view code) {
   constexpr std::string_view option = "name=";
   if (!code.starts_with("#!")) return Error("ERR Missing library metadata");
-  const size_t end = code.find('\n');
-  const auto words = wire::split_words(code.substr(0, end));
-  if (end == std::string_view::npos || !words) return Error("ERR Invalid library metadata");
+  const auto words = shebang_words(code);
+  if (!words) return Error("ERR Invalid library metadata");
   std::optional<std::string> name;
   for (const std::string_view word : std::span(*words).subspan(1)) {
     if (!wire::is_word(word.substr(0, option.size()), option)) {
@@ -153,13 +154,21 @@ std::string FunctionLibraries::dump() const {
 
 Status FunctionLibraries::restore(std::string_view payload, Merge merge) {
   if (!rdb::is_intact(payload)) return Error("ERR DUMP payload version or checksum are wrong");
-  rdb::Reader in(rdb::without_footer(payload));
+  size_t unpacked = 0;
+  const rdb::Allowance allowance = [&](size_t bytes) {
+    // The code is unpacked, compiled and kept.
+    const bool fits =
+        (unpacked += bytes) <= max_bytes && wire::has_headroom(3 * bytes, wire::Claim::buffer);
+    return fits ? Status() : Error("it is too large");
+  };
+  rdb::Reader in(rdb::without_footer(payload), &allowance);
   ByName incoming;
   std::string scratch;
   while (in.remaining() > 0) {
     if (TRY(in.byte()) != library_opcode) return Error("ERR given type is not a function");
     const Result<std::string_view> code = in.string(scratch);
-    if (!code.ok()) return Error("ERR failed loading the given functions payload");
+    if (!code.ok())
+      return fail("ERR failed loading the given functions payload: {}", code.message());
     const std::string name = TRY(read_name(*code));
     if (incoming.contains(name)) return fail("ERR Library '{}' already exists", name);
     incoming.emplace(name, TRY(compile(name, *code)));

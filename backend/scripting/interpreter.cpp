@@ -16,6 +16,9 @@ using namespace std::chrono_literals;
 
 constexpr int instructions_between_checks = 1000;
 constexpr size_t slow_allocation = 256 * 1024;
+/// Once a script has a value this large, one instruction that only reads it takes long too.
+constexpr size_t huge_allocation = size_t{16} << 20;
+constexpr int instructions_among_huge_values = 20;
 constexpr auto longest_load = 500ms;
 constexpr size_t kept_scratch_bytes = 64 * 1024;
 /// Lua collects only while it allocates, so a large script's garbage would stay until the next.
@@ -52,7 +55,6 @@ Interpreter::Interpreter(ScriptKind kind) : kind_(kind), lua_(lua_newstate(alloc
   lua::wrap_in_table(lua_, "redis");
   lua::forbid_missing_fields(lua_);
   clean_up();
-  lua_sethook(lua_, on_hook, LUA_MASKCOUNT, instructions_between_checks);
 }
 
 Interpreter::~Interpreter() { lua_close(lua_); }
@@ -66,10 +68,15 @@ Interpreter& Interpreter::of(lua_State* lua) {
 void* Interpreter::allocate(void* self, void* block, size_t old_size, size_t size) {
   auto& interpreter = *static_cast<Interpreter*>(self);
   if (size > old_size && interpreter.bytes_ + size - old_size > interpreter.limit_) return nullptr;
-  if (size > old_size && interpreter.limit_ != SIZE_MAX) {
-    if (!wire::has_headroom(size, wire::Claim::buffer)) return nullptr;
-    // An instruction that makes this much takes long, so the clock is read after it.
-    if (size > slow_allocation) lua_sethook(interpreter.lua_, on_hook, LUA_MASKCOUNT, 1);
+  if (size > old_size && interpreter.limit_ != SIZE_MAX &&
+      !wire::has_headroom(size, wire::Claim::buffer)) {
+    return nullptr;
+  }
+  // An instruction that makes this much takes long, so the clock is read after it.
+  if (size > std::max(old_size, slow_allocation) && !interpreter.ended_by_ &&
+      lua_gethookcount(interpreter.lua_) != instructions_among_huge_values) {
+    lua_sethook(interpreter.lua_, on_hook, LUA_MASKCOUNT,
+                size > huge_allocation ? instructions_among_huge_values : 1);
   }
   void* result = nullptr;
   if (size == 0) {
@@ -194,10 +201,9 @@ void Interpreter::clean_up() {
   lua_pushvalue(lua_, globals);
   lua_replace(lua_, LUA_GLOBALSINDEX);
   random_state_.reset();
-  if (ended_by_) [[unlikely]] {
-    ended_by_ = nullptr;
+  ended_by_ = nullptr;
+  if (lua_gethookcount(lua_) != instructions_between_checks) [[unlikely]]
     lua_sethook(lua_, on_hook, LUA_MASKCOUNT, instructions_between_checks);
-  }
   if (settings_changed) [[unlikely]] {
     lua::reset_settings(lua_);
     settings_changed = false;

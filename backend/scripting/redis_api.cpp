@@ -60,6 +60,7 @@ bool call_command(lua_State* lua) {
   lua_settop(lua, 0);
   std::string_view reply = buffer.view();
   status.ok() ? push_reply(lua, reply, run.protocol) : push_command_error(lua, status.message());
+  if (run.called_slow_command) interpreter.check_time(lua);
   return status.ok();
 }
 

@@ -9,6 +9,7 @@
 #include "backend/messaging/tracking.h"
 #include "backend/replication/replication.h"
 #include "wire/commands/keys.h"
+#include "wire/commands/table.h"
 #include "wire/hash.h"
 #include "wire/session/admission.h"
 
@@ -109,6 +110,8 @@ Status Run::call(Args words, Reply& out) {
       !std::exchange(tracked_, true)) {
     track_keys(ctx_, request_);
   }
+  called_slow_command =
+      !request.command->is(flag::fast) && request.command->id != wire::command_id("set");
   // Always anew: Lua may put another key at the address of the last.
   ctx_.hashed_key = request.command->has_single_key() ? words[1] : std::string_view();
   ctx_.key_hash = ctx_.hashed_key.empty() ? 0 : hash_key(ctx_.hashed_key);

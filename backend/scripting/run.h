@@ -24,6 +24,8 @@ class Run {
   void send_effects_to(uint8_t readers);
 
   wire::Client& client() const { return ctx_.client; }
+  /// Whether the last command was not one of the quick ones.
+  bool called_slow_command = false;
   /// In which commands answer the script.
   wire::Protocol protocol = wire::Protocol::resp2;
 

@@ -4,6 +4,7 @@
 
 #include "backend/scripting/interpreter.h"
 #include "backend/scripting/string_functions.h"
+#include "wire/headroom.h"
 
 extern "C" {
 #include <lua-bitop.h>
@@ -162,6 +163,17 @@ void open_string(lua_State* lua) {
 }
 
 }  // namespace
+
+void require_headroom(lua_State* lua, size_t bytes) {
+  if (!wire::has_headroom(bytes, wire::Claim::buffer)) luaL_error(lua, "not enough memory");
+}
+
+void append_packed(lua_State* lua, std::string& packed, std::string_view more) {
+  const size_t size = packed.size() + more.size();
+  if (size > max_encoded_bytes) luaL_error(lua, "too much to pack");
+  if (size > packed.capacity()) require_headroom(lua, 2 * size);
+  packed += more;
+}
 
 void freeze(lua_State* lua) {
   const int real = lua_gettop(lua);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "backend/scripting/lua.h"
 
 /// The libraries that scripts see, and the means by which they are kept apart.
@@ -12,6 +14,10 @@ namespace seawall::backend::lua {
 
 /// The most that cjson, cmsgpack or struct encodes in one call. Their buffers are not Lua's.
 inline constexpr size_t max_encoded_bytes = size_t{128} << 20;
+/// Raises Lua's own error unless such a buffer fits under a cap on the process's memory.
+void require_headroom(lua_State* lua, size_t bytes);
+/// Adds to what cmsgpack or struct has packed so far, within both limits.
+void append_packed(lua_State* lua, std::string& packed, std::string_view more);
 
 /// Replaces the table on top with its read-only stand-in.
 void freeze(lua_State* lua);

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "wire/result.h"
 
@@ -31,6 +32,9 @@ struct ScriptFlags {
   bool declared = false;
   uint8_t bits = 0;
 };
+
+/// The words of the first line; nothing if it does not end within 64 kB, or leaves a quote open.
+std::optional<std::vector<std::string>> shebang_words(std::string_view source);
 
 /// The flags in the shebang of an EVAL script.
 Result<ScriptFlags> read_shebang(std::string_view source);

@@ -138,12 +138,13 @@ int pack(lua_State* lua) {
     } else if (field->kind == 'c' || field->kind == 's') {
       const std::string_view text = check_text(lua, ++argument);
       luaL_argcheck(lua, text.size() >= field->size, argument + 1, "string too short");
-      out += field->size == 0 ? text : text.substr(0, field->size);
+      append_packed(lua, out, field->size == 0 ? text : text.substr(0, field->size));
       if (field->kind == 's') out += '\0';
     } else {
       layout.write(out, to_bits(*field, luaL_checknumber(lua, ++argument)), field->size);
     }
-    if (out.size() > max_encoded_bytes) return luaL_error(lua, "too much to pack");
+    // Checks the limits for the few bytes that were added otherwise.
+    append_packed(lua, out, {});
   }
   push(lua, out);
   return 1;

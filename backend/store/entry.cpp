@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "backend/store/with_object.h"
+#include "backend/store/zero_pages.h"
 #include "wire/numbers.h"
 
 namespace seawall::backend {
@@ -66,13 +67,13 @@ Entry* Entry::with_my_metadata(Entry* other) const {
 }
 
 Entry* Entry::copy_as(std::string_view key) const {
-  if (type() != Type::string) {
+  if (!is_string()) {
     return with_my_metadata(
         with_object(*this, [&](auto& value) { return make(key, value.clone()); }));
   }
   const std::string_view value = string();
   Entry* copy = make_string(key, value.size(), deadline());
-  std::copy(value.begin(), value.end(), copy->bytes().data());
+  copy_sparsely(value, copy->bytes().data());
   return with_my_metadata(copy);
 }
 

@@ -5,6 +5,7 @@
 
 #include <memory>
 #include "backend/store/memory.h"
+#include "wire/headroom.h"
 #include "wire/random.h"
 
 namespace seawall::backend {
@@ -18,6 +19,12 @@ constexpr int max_bits = 31;
 constexpr size_t uniform_pick_limit = 4096;
 
 int first(unsigned slots) { return std::countr_zero(slots); }
+
+/// Near a cap on memory, a table makes do with longer chains. It asks again only now and then.
+bool has_room_to_resize(size_t bytes, size_t nodes) {
+  if (!wire::memory_is_capped || bytes < size_t{1} << 20) return true;
+  return nodes % 1024 == 1 && wire::has_headroom(bytes, wire::Claim::buffer);
+}
 
 void append(Bucket* bucket, uint8_t tag, void* node) {
   while (bucket->child()) bucket = bucket->child();
@@ -102,6 +109,7 @@ void BucketTable::resize_if_due(bool may_shrink) {
     } else {
       return;
     }
+    if (!has_room_to_resize(sizeof(Bucket) << bits, size_)) return;
     // Not cleared here: each step clears what it fills, so a huge array costs no pause.
     next_ =
         Array{static_cast<Bucket*>(memory::allocate_lines(sizeof(Bucket) << bits)), bits}.pack();

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include "backend/store/zero_pages.h"
 
 namespace seawall::backend::memory {
 namespace {
@@ -33,6 +34,12 @@ void* allocate(size_t bytes) { return counted(std::malloc(bytes), bytes); }
 void* allocate_lines(size_t bytes) { return counted(std::aligned_alloc(64, bytes), bytes); }
 
 void* reallocate(void* block, size_t bytes) {
+  if (bytes >= 4 * fresh_block_bytes && block) [[unlikely]] {
+    auto* moved = static_cast<char*>(allocate(bytes));
+    move_sparsely({static_cast<char*>(block), std::min(size_of(block), bytes)}, moved);
+    release(block);
+    return moved;
+  }
   drift -= static_cast<int64_t>(size_of(block));
   return counted(std::realloc(block, std::max<size_t>(bytes, 1)), bytes);
 }

@@ -43,7 +43,7 @@ class Set : private Records<SetMember> {
 
   template <class Visit>
   void for_each(Visit&& visit) const {
-    for (uint32_t cursor = scan(0, visit); cursor != 0;) cursor = scan(cursor, visit);
+    of_integers() ? void(scan(0, visit)) : Records::for_each(visit);
   }
 
   template <class Visit>

@@ -3,6 +3,7 @@
 #include "backend/config/apply.h"
 #include "backend/engine/change_log.h"
 #include "backend/engine/engine.h"
+#include "backend/engine/room.h"
 #include "backend/store/memory.h"
 #include "proxy/guard/replies.h"
 #include "proxy/upstream/embedded_options.h"
@@ -299,6 +300,12 @@ class Embedded final : public Upstream, public backend::KeyObserver {
     if (!item.fields.empty()) {
       put_hash(ctx, item);
       return true;
+    }
+    if (wire::memory_is_capped) {
+      const std::array<std::string_view, 3> words{"SET", item.key, item.value};
+      const bool fits = backend::check_room_for(ctx, Request::of(words)).ok();
+      backend::release_room(ctx);
+      if (!fits) return false;
     }
     ctx.log_string(*ctx.store_string(item.key, old, item.value,
                                      item.ttl ? ctx.now + item.ttl->count() : backend::never));

@@ -7,7 +7,9 @@ namespace seawall::fuzz {
 
 void run(std::string_view input) {
   const Fenced pattern(take_part(input));
-  if (wire::glob_matches(pattern.view(), input)) {
+  const bool matches = wire::glob_matches(pattern.view(), input);
+  require(wire::Glob(pattern.view()).matches(input) == matches, "both matchers agree");
+  if (matches) {
     require(input.starts_with(wire::glob_prefix(pattern.view())), "a match has the prefix");
     require(wire::glob_matches(fmt::format("*{}", pattern.view()), fmt::format("x{}", input)),
             "a star takes what comes before a match");

@@ -95,6 +95,7 @@ RC_GTEST_PROP(Glob, AgreesWithFnmatch, ()) {
   const auto text =
       *rc::gen::resize(8, rc::gen::container<std::string>(rc::gen::element('a', 'b', '*')));
   RC_ASSERT(glob_matches(pattern, text) == (fnmatch(pattern.c_str(), text.c_str(), 0) == 0));
+  RC_ASSERT(Glob(pattern).matches(text) == glob_matches(pattern, text));
 }
 
 TEST(Glob, ManyStarsDoNotBacktrackWithoutEnd) {
@@ -121,6 +122,7 @@ RC_GTEST_PROP(Glob, AgreesWithFnmatchWhereItMustSeek, ()) {
   const std::string pattern = "*" + part() + "*" + part() + *rc::gen::element<std::string>("", "*");
   const std::string text = stretch() + stretch() + stretch();
   RC_ASSERT(glob_matches(pattern, text) == (fnmatch(pattern.c_str(), text.c_str(), 0) == 0));
+  RC_ASSERT(Glob(pattern).matches(text) == glob_matches(pattern, text));
 }
 
 TEST(Numbers, OnlyTheCanonicalSpellingIsAnInteger) {

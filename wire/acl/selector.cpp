@@ -79,8 +79,11 @@ Status Selector::apply_command_rule(std::string_view rule) {
     const uint32_t category = category_named(name.substr(1));
     if (category == 0) return unknown_name();
     for (const Command& command : all_commands().subspan(1)) {
-      if (command.all_categories() & category) allow(command, allowed);
+      if (command.all_categories() & category) commands_[command.id] = allowed;
     }
+    std::erase_if(first_arguments_, [category](const FirstArgument& first) {
+      return all_commands()[first.command].all_categories() & category;
+    });
   } else if (const Command* command = command_named(name)) {
     allow(*command, allowed);
     for (const Command& child : command->children()) allow(child, allowed);
@@ -105,7 +108,7 @@ void Selector::allow(const Command& command, bool allowed) {
 }
 
 Status Selector::add_keys(std::string_view rule) {
-  if (describe_keys() == "~*") {
+  if (keys_.size() == 1 && describe_keys() == "~*") {
     return Error(
         "Adding a pattern after the * pattern (or the 'allkeys' flag) is not valid and does not "
         "have any effect. Try 'resetkeys' to start with an empty list of patterns");
@@ -120,6 +123,7 @@ Status Selector::add_keys(std::string_view rule) {
   }
   if (access == 0) return bad_rule();
   const std::string_view glob = rule.substr(tilde + 1);
+  TRY(Glob::checked(glob));
   auto same = std::find_if(keys_.begin(), keys_.end(), [&](auto& old) { return old.glob == glob; });
   if (same == keys_.end()) same = keys_.insert(same, {std::string(glob), access});
   same->access |= access;
@@ -127,12 +131,13 @@ Status Selector::add_keys(std::string_view rule) {
 }
 
 Status Selector::add_channels(std::string_view glob) {
-  if (describe_channels() == "&*") {
+  if (channels_.size() == 1 && channels_[0] == "*") {
     return Error(
         "Adding a pattern after the * pattern (or the 'allchannels' flag) is not valid and does "
         "not have any effect. Try 'resetchannels' to start with an empty list of channels");
   }
   if (has_blank(glob)) return bad_rule();
+  TRY(Glob::checked(glob));
   if (std::count(channels_.begin(), channels_.end(), glob) == 0) channels_.emplace_back(glob);
   return {};
 }

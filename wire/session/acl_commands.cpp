@@ -19,9 +19,27 @@ void close_clients_of_removed_users(Client& caller) {
   }
 }
 
+size_t count_rules(std::string_view text) {
+  return 1 + std::count_if(text.begin(), text.end(), [](uint8_t byte) { return byte <= ' '; });
+}
+
+/// Each new rule is compared with the others, and with those that the user has.
+Status check_rule_count(const User* user, Args rules) {
+  constexpr size_t most_rules = 10'000;
+  size_t added = 0;
+  for (const std::string_view rule : rules) added += rule.starts_with('>') ? 1 : count_rules(rule);
+  const size_t held = user ? count_rules(user->permissions()->describe()) : 0;
+  const size_t most = most_rules * most_rules / std::max(most_rules, held);
+  if (added <= most) return {};
+  return fail("ERR ACL SETUSER takes at most {} rules at a time for this user", most);
+}
+
 Status set_user(Client& client, Arguments args, Reply& out) {
+  Users& users = client.server().users();
   const std::string_view name = args.next();
-  TRY(as_command_error(client.server().users().set(name, args.rest())));
+  const Args rules = args.rest();
+  TRY(check_rule_count(users.find(name).get(), rules));
+  TRY(as_command_error(users.set(name, rules)));
   out.ok();
   return {};
 }

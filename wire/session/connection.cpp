@@ -17,6 +17,8 @@ constexpr size_t largest_read = 64 * 1024;
 constexpr size_t output_block = 256 * 1024;
 /// After this many batches the loop's other clients get a turn.
 constexpr int batches_a_turn = 32;
+/// Under a cap on memory, the margin has room for buffers of this size.
+constexpr size_t uncounted_bytes = 1024;
 constexpr std::string_view no_memory = "the process has no memory left for it";
 
 /// A word costs more than its bytes wherever a request is copied, routed or logged.
@@ -210,6 +212,10 @@ Progress Connection::dispatch(const Request& request) try {
 
 void Connection::flush() {
   if (output_.tail().size() > Reply::max_size) return close("one reply is larger than 1 GB");
+  // Small buffers add up, over thousands of clients.
+  const size_t unsent = output_.size();
+  if (unsent > uncounted_bytes && !has_headroom(std::min(2 * unsent, output_block), Claim::buffer))
+    return close(no_memory);
   check_output_limit();
   while (!awaiting_writable_ && output_holds_ == 0 && !closed()) {
     const auto pieces = output_.gather(lane_.pieces);
@@ -226,8 +232,6 @@ void Connection::flush() {
     }
   }
   if (when_drained_ && output_.size() == 0) loop().post(std::exchange(when_drained_, nullptr));
-  if (output_.size() >= output_block && !has_headroom(output_block, Claim::buffer))
-    return close(no_memory);
   if (output_.fresh() >= output_block) output_.seal();
   activity.output_bytes = output_.size();
 }
@@ -280,6 +284,8 @@ void Connection::read_more() try {
     if (!has_headroom(needed, Claim::buffer)) return close(no_memory);
   }
   if (input_.capacity() != wanted_input_capacity_ && input_.size() < wanted_input_capacity_) {
+    const bool grows = wanted_input_capacity_ > std::max(input_.capacity(), uncounted_bytes);
+    if (grows && !has_headroom(wanted_input_capacity_, Claim::buffer)) return close(no_memory);
     input_.set_capacity(wanted_input_capacity_);
   }
   reading_ = true;

@@ -16,13 +16,21 @@ constexpr size_t megabyte = 1 << 20;
 
 TEST_F(ClientLimits, PatternsPastTheLimitAreAllRefusedUntilOthersGo) {
   Client subscriber = connect();
-  const std::string half(megabyte / 2, 'p');
-  EXPECT_EQ(subscriber.run({"psubscribe", half})[2], 1);
-  EXPECT_EQ(subscriber.run({"psubscribe", half})[2], 1);
-  EXPECT_THAT(subscriber.run({"psubscribe", "a", half + "*"}).text, HasSubstr("1 MB"));
-  EXPECT_EQ(run({"pubsub", "numpat"}), 1);
-  subscriber.run({"punsubscribe"});
-  EXPECT_EQ(subscriber.run({"psubscribe", half + "*"})[2], 1);
+  const std::string fifth(megabyte / 5, 'p');
+  for (const char* start : {"1", "2", "3", "4"}) subscriber.run({"psubscribe", start + fifth});
+  EXPECT_EQ(subscriber.run({"psubscribe", "4" + fifth})[2], 4);
+  EXPECT_THAT(subscriber.run({"psubscribe", "a", fifth + "*"}).text, HasSubstr("1 MB"));
+  EXPECT_EQ(run({"pubsub", "numpat"}), 4);
+  subscriber.run({"punsubscribe", "1" + fifth});
+  EXPECT_EQ(subscriber.run({"psubscribe", fifth + "*"})[2], 4);
+}
+
+TEST_F(ClientLimits, ALongChannelIsNotMatchedAgainstManyPatterns) {
+  Client subscriber = connect();
+  for (int pattern = 0; pattern < 200; ++pattern)
+    subscriber.run({"psubscribe", "*" + std::to_string(pattern) + "*"});
+  EXPECT_EQ(run({"publish", std::string(10'000, 'c') + "7", "m"}), 1);
+  EXPECT_THAT(run({"publish", std::string(megabyte, 'c'), "m"}).text, HasSubstr("too long"));
 }
 
 TEST_F(ClientLimits, AMessageFindsItsPatternsAmongThoseThatStartAlike) {

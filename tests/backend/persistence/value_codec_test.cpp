@@ -33,6 +33,25 @@ TEST_F(ValueCodecTest, ChecksumIsRedissCrc64) {
   EXPECT_EQ(checksum("123456789"), 0xe9c6d914c4b8d9ca);
 }
 
+TEST_F(ValueCodecTest, AsksItsAllowanceForWhatAPayloadUnpacksTo) {
+  ListpackBuilder node;
+  for (int element = 0; element < 10'000; ++element) node.add("1");
+  std::string payload = "\x12\1\2" + as_string(node.finish());
+  add_footer(payload);
+  ASSERT_LT(payload.size(), 1000);
+  size_t asked = 0;
+  size_t most = SIZE_MAX;
+  const Allowance allowance = [&](size_t bytes) {
+    return (asked += bytes) <= most ? Status() : Error("too much");
+  };
+  EXPECT_TRUE(restore(payload, {}, &allowance).ok());
+  EXPECT_GT(asked, 10'000 * sizeof(std::string_view));
+  most = std::exchange(asked, 0) / 2;
+  const Result<Value> refused = restore(payload, {}, &allowance);
+  ASSERT_FALSE(refused.ok());
+  EXPECT_EQ(refused.message(), "too much");
+}
+
 TEST_F(ValueCodecTest, ReadsTheOlderContainers) {
   EXPECT_EQ(items_of(unpack_zipmap, "\1\3foo\3\2bar..\xff"s), "foo;bar;");
   EXPECT_EQ(items_of(unpack_intset, "\2\0\0\0\2\0\0\0\xfe\xff\7\0"s), "-2;7;");

@@ -5,11 +5,8 @@
 namespace seawall::test {
 namespace {
 
-using testing::AnyOf;
 using testing::HasSubstr;
 using testing::StartsWith;
-
-constexpr const char* memory_cap = "--as=536870912";
 
 TEST_P(Hardness, PathologicalGlobsAreQuick) {
   start();
@@ -18,7 +15,7 @@ TEST_P(Hardness, PathologicalGlobsAreQuick) {
   client.run({"SET", key, "v"});
   for (const std::string& glob :
        {repeated("a*", 5000) + "b", "*" + key.substr(100'000) + "b",
-        "*" + key.substr(100'000) + "b*", "*" + repeated("a?", 10'000) + "b*",
+        "*" + key.substr(100'000) + "b*", "*" + repeated("a?", 2000) + "b*",
         "*[" + std::string(20'000, 'b') + "]*"}) {
     EXPECT_EQ(client.run({"KEYS", glob}).str(), "[]");
     EXPECT_EQ(client.run({"SCAN", "0", "MATCH", glob, "COUNT", "1000"})[1].str(), "[]");
@@ -74,60 +71,89 @@ TEST_P(Hardness, ArgumentsPastALimitAreRefusedAtNoCost) {
   expect_growth_under(32 * megabyte);
 }
 
-TEST_P(Hardness, UnderACapWhatDoesNotFitGetsAnError) {
-  if (sanitized || GetParam() == "remote") GTEST_SKIP() << "no store runs under the cap";
-  start(memory_cap);
+TEST_P(Hardness, AGlobIsReadOnceForAllKeysAndHasLimits) {
+  start();
   Client client = connect();
-  ASSERT_EQ(client.run({"SETRANGE", "large", "160000000", "x"}), 160'000'001);
-  client.run({"SET", "text", std::string(11'000, 'a')});
-  for (const Command& command :
-       std::vector<Command>{{"SETRANGE", "k", "500000000", "x"},
-                            {"SETBIT", "k", "4000000000", "1"},
-                            {"BITFIELD", "k", "SET", "u8", "4000000000", "1"},
-                            {"BF.RESERVE", "k", "0.01", "300000000"},
-                            {"COPY", "large", "k"},
-                            {"BITOP", "NOT", "k", "large"},
-                            {"LCS", "text", "text"},
-                            {"MGET", "large", "large", "large"},
-                            {"EVAL", "return ('x'):rep(4e8)", "0"}}) {
-    EXPECT_THAT(client.run(command).str().substr(0, 100),
-                AnyOf(StartsWith("-OOM"), HasSubstr("not enough memory")))
-        << command[0];
+  Command fill = {"MSET"};
+  for (int key = 0; key < 20'000; ++key) fill.insert(fill.end(), {std::to_string(key), "v"});
+  client.run(fill);
+  const std::string stars(200'000, '*');
+  EXPECT_EQ(client.run({"KEYS", stars + "19999"}).str(), "[19999]");
+  EXPECT_EQ(client.run({"KEYS", "*[" + std::string(200'000, 'x') + "]*"}).str(), "[]");
+  for (const std::string& glob : {stars + stars, "*" + std::string(5000, '?') + "*"}) {
+    for (const Command& command : std::vector<Command>{{"KEYS", glob},
+                                                       {"SCAN", "0", "MATCH", glob},
+                                                       {"CONFIG", "GET", glob},
+                                                       {"ACL", "SETUSER", "u", "~" + glob}}) {
+      EXPECT_THAT(client.run(command).text, HasSubstr("a pattern")) << command[0];
+    }
   }
-  EXPECT_EQ(client.run({"EXISTS", "k"}), 0);
 }
 
-TEST_P(Hardness, UnderACapAFullStoreRefusesWritesUntilItIsEmptied) {
-  if (sanitized || GetParam() == "remote") GTEST_SKIP() << "no store runs under the cap";
-  start(memory_cap);
-  const std::string value(100'000, 'v');
-  Reply reply;
-  for (int key = 0; !reply.is_error(); ++key)
-    reply = bystander->run({"SET", std::to_string(key), value});
-  EXPECT_THAT(reply.text, StartsWith("OOM"));
-  EXPECT_TRUE(connect().run({"GET", "0"}) == value);
-  EXPECT_EQ(bystander->run({"FLUSHALL"}), "OK");
-  EXPECT_TRUE(wait_until([&] { return bystander->run({"SET", "k", value}) == "OK"; }));
-}
-
-TEST_P(Hardness, UnderACapARequestOrTransactionThatDoesNotFitCostsOnlyItsClient) {
-  if (sanitized) GTEST_SKIP() << "a sanitizer does not start under the cap";
-  start(memory_cap);
-  const std::string value(megabyte, 'v');
+TEST_P(Hardness, AHugeStringOfZerosTakesNoMemory) {
+  start();
   Client client = connect();
-  client.run({"MULTI"});
-  Reply reply;
-  while (!reply.is_error()) reply = client.run({"SET", "k", value});
-  EXPECT_THAT(reply.text, StartsWith("OOM"));
-  EXPECT_THAT(client.run({"EXEC"}).text, StartsWith("EXECABORT"));
+  EXPECT_EQ(client.run({"SETRANGE", "a", "60000000", "x"}), 60'000'001);
+  EXPECT_EQ(client.run({"SETBIT", "a", "800000007", "1"}), 0);
+  EXPECT_EQ(client.run({"COPY", "a", "b"}), 1);
+  EXPECT_EQ(client.run({"SETRANGE", "b", "7", "x"}), 100'000'001);
+  EXPECT_EQ(client.run({"BITOP", "XOR", "c", "a", "b"}), 100'000'001);
+  EXPECT_EQ(client.run({"BF.RESERVE", "bloom", "0.01", "300000000"}), "OK");
+  EXPECT_EQ(client.run({"BF.ADD", "bloom", "item"}), 1);
+  EXPECT_EQ(client.run({"BITCOUNT", "b"}), 9);
+  EXPECT_EQ(client.run({"BITCOUNT", "c"}), 4);
+  EXPECT_EQ(client.run({"GETRANGE", "b", "60000000", "60000000"}), "x");
+  // Elsewhere, the system may back a whole huge page for one byte.
+  expect_growth_under(64 * megabyte);
+}
 
-  Client wordy = connect();
-  EXPECT_ANY_THROW(
-      wordy.send_bytes("*8000001\r\n$3\r\ndel\r\n" + repeated("$0\r\n\r\n", 8'000'000));
-      wordy.read());
+TEST_P(Hardness, NamingTheSameDataAgainAndAgainIsRefused) {
+  start();
+  Client client = connect();
+  const std::string large(megabyte, 'v');
+  client.pipeline({{"SET", "text", large},
+                   {"HSET", "hash", "f", large},
+                   {"SADD", "set", large},
+                   {"ZADD", "zset", "1", large, "2", large + "w"},
+                   {"XADD", "stream", "1", "f", large},
+                   {"XGROUP", "CREATE", "stream", "g", "0"},
+                   {"XREADGROUP", "GROUP", "g", "c", "STREAMS", "stream", ">"}});
+  const auto times = [](Command command, const std::string& word) {
+    command.resize(command.size() + 2000, word);
+    return command;
+  };
+  for (const Command& command : std::vector<Command>{
+           times({"MGET"}, "text"), times({"BITOP", "XOR", "k"}, "text"),
+           times({"HMGET", "hash"}, "f"), times({"HGETEX", "hash", "FIELDS", "2000"}, "f"),
+           times({"ZUNIONSTORE", "k", "2000"}, "zset"),
+           times(times({"XREAD", "STREAMS"}, "stream"), "0"),
+           times(times({"XREADGROUP", "GROUP", "g", "c", "STREAMS"}, "stream"), "0"),
+           times({"XCLAIM", "stream", "g", "c", "0"}, "1")}) {
+    EXPECT_THAT(client.run(command).text, HasSubstr("again and again")) << command[0];
+  }
+  EXPECT_THAT(client.run({"SRANDMEMBER", "set", "-2000"}).text, HasSubstr("the reply would be"));
+  EXPECT_EQ(client.run(times({"SUNIONSTORE", "k"}, "set")), 1);
+  EXPECT_EQ(client.run(times({"SDIFFSTORE", "k"}, "set")), 0);
+  EXPECT_TRUE(client.run({"MGET", "text", "text", "text"})[2] == large);
+}
 
-  client.send_bytes("*3\r\n$3\r\nset\r\n$1\r\nk\r\n$500000000\r\n");
-  EXPECT_ANY_THROW(for (int left = 470; left > 0; --left) client.send_bytes(value));
+TEST_P(Hardness, WorkThatGrowsFasterThanItsRequestHasALimit) {
+  start();
+  Client client = connect();
+  Command rules = {"ACL", "SETUSER", "u"};
+  Command items = {"BF.INSERT", "bloom", "CAPACITY", "1", "EXPANSION", "1", "ITEMS"};
+  for (int index = 0; index < 20'000; ++index) {
+    rules.push_back("~" + std::to_string(index));
+    items.push_back(std::to_string(index));
+  }
+  EXPECT_THAT(client.run(rules).text, HasSubstr("at most 10000 rules"));
+  rules.resize(2000);
+  EXPECT_EQ(client.run(rules), "OK");
+  EXPECT_THAT(client.run(items).text, HasSubstr("too many items"));
+
+  client.run({"PFADD", "counter", "a"});
+  client.run({"SETRANGE", "counter", "100000000", "x"});
+  EXPECT_THAT(client.run({"PFADD", "counter", "b"}).text, StartsWith("INVALIDOBJ"));
 }
 
 TEST_P(Hardness, AScriptThatRunsAwayInALibraryCallCanBeKilled) {
