@@ -47,10 +47,12 @@ class Counters {
     return --lines_[thread].until_sample == 0;
   }
   /// After a sampled read: picks the next one, and gives the number that this one stands for. The
-  /// first reads are all sampled, so that a quiet rule has hot keys too.
-  uint32_t next_sample(size_t thread) {
+  /// first reads are all sampled, so that a quiet rule has hot keys too. They thin out sooner on a
+  /// thread that has had many reads under `all_rules`.
+  uint32_t next_sample(size_t thread, uint64_t all_rules) {
     Line& line = lines_[thread];
-    const uint64_t mean = std::clamp<uint64_t>(line.counts[0] / 1024, 1, 128);
+    const uint64_t mean =
+        std::clamp<uint64_t>(std::min(line.counts[0] / 16, all_rules / 1024), 1, 128);
     line.until_sample = static_cast<uint32_t>(1 + random_below(2 * mean - 1));
     return std::exchange(line.gap, line.until_sample);
   }

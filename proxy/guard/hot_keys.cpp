@@ -7,8 +7,9 @@
 namespace seawall::proxy {
 
 void HotKeys::sample(size_t thread, size_t rule, std::string_view key, uint32_t weight) {
-  if (key.size() > max_key_bytes) return;
   Thread& own = threads_[thread];
+  own.reads += weight;
+  if (key.size() > max_key_bytes) return;
   if (++own.samples == 0) fade(own);
   const KeyDigest digest = hash_key(key) + rule;
   const size_t position = (digest >> 16) % sets;

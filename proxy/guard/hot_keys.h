@@ -29,6 +29,9 @@ class HotKeys {
 
   /// This read stands for `weight` of them. `rule` is its serial.
   void sample(size_t thread, size_t rule, std::string_view key, uint32_t weight);
+  /// The reads that the samples of the calling thread have stood for.
+  uint64_t reads_of(size_t thread) const { return threads_[thread].reads; }
+
   /// The hottest first. Any thread may ask.
   std::vector<Hot> top(std::optional<size_t> rule = std::nullopt) const;
 
@@ -51,6 +54,7 @@ class HotKeys {
     filters::FrequencySketch sketch{1024};
     std::vector<Set> candidates{sets};
     uint16_t samples = 0;
+    uint64_t reads = 0;
     /// Guards `names`, and changes of the candidates' digests.
     mutable std::mutex naming;
     std::vector<Name> names{sets * ways};

@@ -165,7 +165,9 @@ Status Rule::rebuild() {
 }
 
 void Rule::sample(std::string_view key, size_t thread) {
-  context_.hot_keys.sample(thread, context_.serial, key, counters_.next_sample(thread));
+  HotKeys& hot_keys = context_.hot_keys;
+  const uint32_t weight = counters_.next_sample(thread, hot_keys.reads_of(thread));
+  hot_keys.sample(thread, context_.serial, key, weight);
 }
 
 bool Rule::refresh_by_nil(std::string_view key, const Holder& holder, size_t thread) {

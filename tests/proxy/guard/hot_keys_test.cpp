@@ -20,6 +20,21 @@ TEST_F(HotKeysTest, AFewHotKeysStandOutOfAMillionColdOnes) {
   EXPECT_EQ(top[1].key, "k:hot");
 }
 
+TEST(HotKeys, ARuleAmongBusyOnesIsSampledLess) {
+  const auto samples_among = [](uint64_t all_rules) {
+    Counters counters(1);
+    int samples = 0;
+    for (int read = 0; read < 2000; ++read) {
+      if (!counters.add_read(0)) continue;
+      counters.next_sample(0, all_rules);
+      ++samples;
+    }
+    return samples;
+  };
+  EXPECT_EQ(samples_among(2000), 2000);
+  EXPECT_LT(samples_among(1'000'000), 250);
+}
+
 TEST(HotKeys, AColdKeyDoesNotTakeOnTheReadsOfAHotOne) {
   HotKeys keys(1);
   for (int id = 0; id < 50'000; ++id) {
