@@ -19,9 +19,12 @@ class Sample {
     // and does the work of its pool of earlier candidates.
     const bool random = policy_ == Policy::allkeys_random || policy_ == Policy::volatile_random;
     missing_ = random ? 1 : 3 * ctx.config.maxmemory_samples;
+    // Each bucket is from another stripe. Were they neighbours, every stripe would lose keys at the
+    // same rate, and one that chance had drained would lose its best.
     const size_t first = random_below(Keyspace::stripe_count);
+    const size_t odd_stride = random_below(Keyspace::stripe_count) | 1;
     for (size_t step = 0; step < Keyspace::stripe_count && missing_ > 0; ++step) {
-      draw_from((first + step) % Keyspace::stripe_count);
+      draw_from((first + step * odd_stride) % Keyspace::stripe_count);
     }
   }
 
@@ -42,18 +45,16 @@ class Sample {
     const auto lock = ctx_.lock_stripe(stripe);
     for (uint32_t db = 0; db < ctx_.keyspace.databases_in_use(stripe); ++db) {
       const Table& table = ctx_.keyspace.table(db, stripe);
-      const auto eligible = static_cast<int64_t>(only_expiring_ ? table.expiring() : table.size());
-      if (eligible > 0) draw_from(table, db, std::clamp<int64_t>(missing_, 1, eligible));
+      if ((only_expiring_ ? table.expiring() : table.size()) > 0) draw_bucket(table, db);
     }
   }
 
-  void draw_from(const Table& table, uint32_t db, int64_t wanted) {
+  void draw_bucket(const Table& table, uint32_t db) {
     auto position = static_cast<uint32_t>(random_bits());
-    while (wanted > 0) {
+    for (const int64_t before = missing_; missing_ == before;) {
       if (only_expiring_) position = table.skip_to_deadlines(position);
       position = table.entries().scan(position, [&](const Entry* entry) {
         if (only_expiring_ && entry->deadline() == never) return;
-        --wanted;
         --missing_;
         if (const int64_t score = score_of(*entry); score > best_score_) {
           best_score_ = score;
