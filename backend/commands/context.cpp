@@ -202,6 +202,7 @@ void Context::release(Entry* entry) {
 void Context::signal(std::string_view key, Change change) {
   const uint64_t hash = hash_of(key);
   ++worker.counts.changes;
+  if (!alone) keyspace.note_change(Keyspace::stripe_of(hash));
   if (KeyObserver* observer = engine.observer()) observer->changed(client, db, key, hash, change);
   if (engine.interests().any_in(Keyspace::stripe_of(hash))) [[unlikely]] {
     engine.interests().key_changed(*this, key, hash, change);

@@ -5,6 +5,7 @@
 #include "backend/engine/diagnostics.h"
 #include "backend/engine/eviction.h"
 #include "backend/engine/expiry.h"
+#include "backend/engine/hot_replies.h"
 #include "backend/engine/migrations.h"
 #include "backend/engine/room.h"
 #include "backend/engine/session.h"
@@ -103,6 +104,8 @@ void Engine::prepare(Client& /*client*/, std::span<Request> requests) {
 // kept tight: only then do the misses overlap.
 void Engine::prefetch(Client& client, std::span<Request> requests, int step) {
   const uint32_t db = client.db;
+  const size_t thread = client.loop().index();
+  const HotReplies& hot = *workers_[thread]->hot_replies;
   if (step == 0) {
     for (const Request& request : requests) {
       keyspace_.table_for(db, request.key_hash).entries().prefetch_bucket(request.key_hash);
@@ -110,18 +113,18 @@ void Engine::prefetch(Client& client, std::span<Request> requests, int step) {
     if (gate_.is_solo()) return;
     // A lock's line is most likely in another core's cache.
     for (const Request& request : requests) {
+      if (hot.is_hot(request.key_hash)) continue;
       __builtin_prefetch(&keyspace_.lock(Keyspace::stripe_of(request.key_hash)), 1);
     }
     return;
   }
-  const size_t thread = client.loop().index();
   if (!gate_.try_enter(thread)) return;
   const bool solo = gate_.is_solo();
   for (Request& request : requests) {
     const uint64_t hash = request.key_hash;
     if (hash == 0 || (step == 2 && !request.wants_prefetch)) continue;
     SpinLock& lock = keyspace_.lock(Keyspace::stripe_of(hash));
-    if (!solo && !lock.try_lock()) continue;
+    if (!solo && (hot.is_hot(hash) || !lock.try_lock())) continue;
     const Table& table = keyspace_.table_for(db, hash);
     const bool is_collection = request.command->categories & collection_categories;
     if (step == 1) {
@@ -153,6 +156,8 @@ Progress Engine::execute(Client& client, const Request& request) try {
   }
   ctx.hashed_key = request.args[1];
   ctx.key_hash = request.key_hash != 0 ? request.key_hash : hash_key(ctx.hashed_key);
+  if (!ctx.alone && HotReplies::can_copy(command) && ctx.worker.hot_replies->notice(ctx.key_hash))
+    return run_hot_read(ctx, request);
   auto lock = ctx.lock_stripe(Keyspace::stripe_of(ctx.key_hash));
   if (!ctx.alone && LockPlan::may_fill(command.keys[0].use) &&
       interests_->has_waiters(ctx.hashed_key, ctx.key_hash)) [[unlikely]] {
@@ -166,6 +171,30 @@ Progress Engine::execute(Client& client, const Request& request) try {
 } catch (const std::bad_alloc&) {
   // The gate and the stripes would stay locked.
   std::terminate();
+}
+
+Progress Engine::run_hot_read(Context& ctx, const Request& request) {
+  Client& client = ctx.client;
+  HotReplies& copies = *ctx.worker.hot_replies;
+  const bool leaves_traces = screens_keys_ || client.activity.tracking ||
+                             config_.counts_frequency() || diagnostics_->watches_all(config_);
+  const std::string_view copy = leaves_traces ? "" : copies.find(ctx, request, gate_.closings());
+  Progress progress = Progress::done;
+  if (!copy.empty()) {
+    client.reply().raw(copy);
+    ++ctx.worker.commands[request.command->id].calls;
+    ++ctx.worker.counts.hits;
+  } else {
+    const auto lock = ctx.lock_stripe(Keyspace::stripe_of(ctx.key_hash));
+    const size_t mark = client.output().tail().size();
+    progress = run(ctx, request);
+    if (const std::string_view written = client.output().tail().view();
+        !leaves_traces && written.size() > mark) {
+      copies.keep(ctx, request, gate_.closings(), written.substr(mark));
+    }
+  }
+  gate_.leave(ctx.worker.index);
+  return progress;
 }
 
 Progress Engine::run_planned(Context& ctx, const Request& request) {

@@ -136,6 +136,7 @@ class Engine final : public wire::Service {
  private:
   Context context_for(wire::Client& client);
   wire::Progress run(Context& ctx, const wire::Request& request);
+  wire::Progress run_hot_read(Context& ctx, const wire::Request& request);
   wire::Progress run_planned(Context& ctx, const wire::Request& request);
   wire::Progress run_behind_gate(Context& ctx, const wire::Request& request);
   wire::Progress turn_away(wire::Client& client, const wire::Request& request);

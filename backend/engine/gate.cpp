@@ -32,6 +32,7 @@ bool Gate::try_close(size_t thread) {
     relax_core();
   }
   for (const Thread& other : threads_) spin_then_sleep([&] { return !other.inside; });
+  ++closings_;
   return true;
 }
 

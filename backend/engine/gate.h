@@ -32,6 +32,8 @@ class Gate {
   /// From outside the gate.
   bool try_close(size_t thread);
   void open();
+  /// Within the gate: how often it has been closed.
+  uint64_t closings() const { return closings_; }
 
   /// Posts `task` to the thread's loop when the gate is worth trying again.
   void when_open(size_t thread, std::function<void()> task);
@@ -53,6 +55,7 @@ class Gate {
   std::vector<Thread> threads_;
   const bool solo_ = threads_.size() == 1;
   alignas(64) std::atomic<bool> closed_ = false;
+  uint64_t closings_ = 0;
   std::atomic<int> turns_ = 0;
   std::atomic<bool> has_waiting_ = false;
   std::mutex waiting_mutex_;

@@ -1,5 +1,6 @@
 #include "backend/engine/worker.h"
 
+#include "backend/engine/hot_replies.h"
 #include "wire/session/server.h"
 
 namespace seawall::backend {
@@ -8,8 +9,11 @@ Worker::Worker(wire::Server& server, size_t thread)
     : index(thread),
       loop(server.loop(thread)),
       commands(wire::all_commands().size()),
+      hot_replies(std::make_unique<HotReplies>()),
       housekeeper(std::make_shared<wire::Client>(server, loop)),
       next_stripe(thread) {}
+
+Worker::~Worker() = default;
 
 void Worker::count_error(std::string_view error, const wire::Command* rejected) {
   // Scripts can make up codes without end.

@@ -11,6 +11,8 @@
 
 namespace seawall::backend {
 
+class HotReplies;
+
 struct CommandStats {
   /// Bucket n counts the calls that took at most 2^n microseconds.
   using Histogram = std::array<uint64_t, 32>;
@@ -44,6 +46,7 @@ struct alignas(64) Worker {
   };
 
   Worker(wire::Server& server, size_t thread);
+  ~Worker();
 
   /// Counts an error reply by its code, and the `rejected` command if it never ran.
   void count_error(std::string_view error, const wire::Command* rejected = nullptr);
@@ -57,6 +60,7 @@ struct alignas(64) Worker {
   Counts counts;
   /// By command id.
   std::vector<CommandStats> commands;
+  const std::unique_ptr<HotReplies> hot_replies;
   /// Written keys, with their databases, whose blocked clients have not looked yet.
   std::vector<std::pair<uint32_t, std::string>> ready_keys;
   /// Errors are also counted outside the gate.

@@ -55,6 +55,10 @@ class Keyspace {
     return count;
   }
 
+  /// Counts the writes to a stripe's keys. It may be read without the lock.
+  uint64_t changes(size_t stripe) const { return stripes_[stripe].changes; }
+  void note_change(size_t stripe) { ++stripes_[stripe].changes; }
+
   /// No database from this one on has keys in the stripe, so sweeps need not look there.
   uint32_t databases_in_use(size_t stripe) const { return stripes_[stripe].databases_in_use; }
   void note_use(uint32_t db, size_t stripe) {
@@ -65,6 +69,7 @@ class Keyspace {
   struct alignas(64) Stripe {
     SpinLock lock;
     Relaxed<uint32_t> databases_in_use;
+    Relaxed<uint64_t> changes;
   };
 
   std::array<Stripe, stripe_count> stripes_;

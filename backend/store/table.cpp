@@ -66,9 +66,8 @@ void Table::swap(Table& other) {
 
 void Table::lower_zone(uint64_t hash, Deadline deadline) {
   fit_zones();
-  Deadline& zone = zones_[zone_of(hash)];
-  zone = std::min(zone, deadline);
-  earliest_ = std::min(earliest_, deadline);
+  if (Deadline& zone = zones_[zone_of(hash)]; deadline < zone) zone = deadline;
+  if (deadline < earliest_) earliest_ = deadline;
 }
 
 void Table::fit_zones() {

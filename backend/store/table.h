@@ -85,7 +85,8 @@ class alignas(64) Table {
   size_t zone_of(uint64_t hash) const { return hash >> 1 >> (63 - zone_bits_); }
   uint64_t zone_width() const { return BucketTable::positions >> zone_bits_; }
   void note_deadline(uint64_t hash, Deadline old, Deadline deadline) {
-    expiring_ += (deadline != never) - (old != never);
+    // Every look-up reads this line, so it is written only for a real change.
+    if ((deadline == never) != (old == never)) expiring_ += deadline == never ? -1 : 1;
     if (deadline < old) lower_zone(hash, deadline);
   }
   void lower_zone(uint64_t hash, Deadline deadline);

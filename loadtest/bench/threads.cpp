@@ -86,6 +86,12 @@ std::unique_ptr<proxy::Gateway> start_inside(size_t threads, const TempFolder& f
   return gateway.take();
 }
 
+struct Case {
+  std::string_view name;
+  size_t keys;
+  std::vector<Workload::Step> cycle;
+};
+
 class Subject {
  public:
   Subject(size_t threads, size_t keys) : gateway_(start_inside(threads, folder_)) {
@@ -102,11 +108,11 @@ class Subject {
     });
   }
 
-  double operations_a_second(size_t threads, size_t keys, Seconds duration) {
+  double operations_a_second(size_t threads, const Case& work, Seconds duration) {
     const auto end = Clock::now() + duration;
     round_ += threads;
     const size_t done = on_loops(server_, threads, [&](InnerClient& client, size_t thread) {
-      Requests requests(workload_.cycle, keys, workload_.value_bytes);
+      Requests requests(work.cycle, work.keys, workload_.value_bytes);
       requests.seed(round_ - thread);
       size_t replies = 0;
       for (std::string bytes; server_.loop(thread).refresh_time() < end; bytes.clear()) {
@@ -137,17 +143,18 @@ void run_threads_bench(const BenchOptions& options) {
   fmt::print("{:<16}{:>12}{:>12}{:>12}{:>12}{:>12}\n", "", "1 thread",
              fmt::format("1 of {}", cores), fmt::format("{} threads", cores), "over 1",
              fmt::format("over 1 of {}", cores));
-  for (const size_t keys : {options.keys, size_t{1}}) {
+  const auto& usual = workloads().front().cycle;
+  for (const Case& work : {Case{"uniform keys", options.keys, usual}, Case{"one hot key", 1, usual},
+                           Case{"that, only read", 1, {{"GET {key}"}}}}) {
     std::array<std::vector<double>, runs.size()> rounds;
     for (size_t turn = 0; turn < options.rounds * runs.size(); ++turn) {
       const auto [subject, threads] = runs.at(turn % runs.size());
       rounds.at(turn % runs.size())
-          .push_back(subject->operations_a_second(threads, keys, Seconds(options.seconds)) / 1e6);
+          .push_back(subject->operations_a_second(threads, work, Seconds(options.seconds)) / 1e6);
     }
     const auto median = [&](size_t run) { return quantile(rounds.at(run), 0.5); };
-    fmt::print("{:<16}{:>12.2f}{:>12.2f}{:>12.2f}{:>11.2f}x{:>11.2f}x\n",
-               keys == 1 ? "one hot key" : "uniform keys", median(0), median(1), median(2),
-               median(2) / median(0), median(2) / median(1));
+    fmt::print("{:<16}{:>12.2f}{:>12.2f}{:>12.2f}{:>11.2f}x{:>11.2f}x\n", work.name, median(0),
+               median(1), median(2), median(2) / median(0), median(2) / median(1));
   }
 }
 

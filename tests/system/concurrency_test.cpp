@@ -62,6 +62,19 @@ TEST_F(Concurrency, NobodySeesHalfATransferByTransactionOrScript) {
   });
 }
 
+TEST_F(Concurrency, NoReadOfAHotKeyMissesAnAnsweredWrite) {
+  std::atomic<int64_t> answered = 0;
+  node.connect().run({"set", "n", "0"});
+  together(6, [&](Client& client, int number) {
+    const std::vector<Command> reads(40, {"get", "n"});
+    for (int round = 0; round < rounds; ++round) {
+      if (number == 0) answered = client.run({"incr", "n"}).integer;
+      const int64_t least = answered;
+      for (const Reply& reply : client.pipeline(reads)) ASSERT_GE(std::stoll(reply.text), least);
+    }
+  });
+}
+
 TEST_F(Concurrency, WatchLosesNoUpdate) {
   node.connect().run({"set", "n", "0"});
   together(8, [](Client& client, int) {
