@@ -1,5 +1,7 @@
 #include "backend/config/apply.h"
 
+#include <sys/prctl.h>
+
 #include <filesystem>
 
 #include "wire/log.h"
@@ -111,6 +113,9 @@ Status apply_changes(wire::Server& server, const Config& old, const Config& conf
     if (error) return fail("{}", error.message());
   }
   if (config.log_format != old.log_format) apply_log_format(config);
+  if (config.disable_thp != old.disable_thp) {
+    prctl(PR_SET_THP_DISABLE, config.disable_thp ? 1UL : 0UL, 0UL, 0UL, 0UL);
+  }
   apply_limits(server.settings(), config);
   wire::Users& users = server.users();
   users.new_users_have_all_channels = config.acl_pubsub_all;

@@ -1,11 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <string>
 #include <vector>
 
-#include <algorithm>
 #include "backend/store/usage.h"
 #include "backend/types/limits.h"
 #include "wire/net/tls.h"
@@ -64,7 +64,7 @@ struct ClusterConfig {
   EndpointType endpoint_type = EndpointType::ip;
 };
 
-/// What redis.conf sets. The defaults are Redis's; directives.cpp has the names.
+/// What redis.conf sets. The defaults are Redis's; directive.cpp has the names.
 struct Config {
   struct OutputLimit {
     size_t hard = 0;
@@ -104,6 +104,7 @@ struct Config {
 
   // Clients.
   bool protected_mode = true;
+  bool disable_thp = false;
   std::string requirepass;
   std::string aclfile;
   /// The words of each `user` line.

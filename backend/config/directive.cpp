@@ -271,6 +271,7 @@ std::vector<Directive> own_directives() {
       {"tls-session-cache-timeout", number(FIELD(tls.session_seconds), 0)},
 
       {"protected-mode", yes_or_no(FIELD(protected_mode))},
+      {"disable-thp", yes_or_no(FIELD(disable_thp))},
       {"requirepass", text(FIELD(requirepass))},
       {"aclfile", text(FIELD(aclfile)), at_start},
       {"acl-pubsub-default", choice(FIELD(acl_pubsub_all), {"resetchannels", "allchannels"})},

@@ -31,7 +31,6 @@ constexpr Inert inert_directives[] = {
     {"bio_cpulist", ""},
     {"crash-log-enabled", "yes"},
     {"crash-memcheck-enabled", "yes"},
-    {"disable-thp", "yes"},
     {"dynamic-hz", "yes"},
     {"enable-module-command", "no"},
     {"ignore-warnings", ""},

@@ -159,9 +159,15 @@ void run_tail_bench(BenchOptions options) {
   Sides sides = find_sides(options, cores.front());
   pin_to_core(cores.back());
   const FilteredShop shop(options.keys);
-  sides.found.insert(sides.found.begin(), {"gateway", Side::Role::ours, [&](const Setup&) {
-                                             return shop.start_gateway(cores.front());
-                                           }});
+  const auto gateway = [&](const std::string& name, const std::string& disable_thp) {
+    return Side{name, Side::Role::ours, [&, disable_thp](const Setup&) {
+                  Server server = shop.start_gateway(cores.front());
+                  server.connect().run({"CONFIG", "SET", "disable-thp", disable_thp});
+                  return server;
+                }};
+  };
+  sides.found.insert(sides.found.begin(),
+                     {gateway("gateway", "no"), gateway("gateway, disable-thp yes", "yes")});
   for (const std::string& side : sides.missing) fmt::print("Not found: {}\n", side);
   fmt::print("{} reads a second beside {} keys, each server on one core. Microseconds.\n",
              reads_a_second, options.keys);

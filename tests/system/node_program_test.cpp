@@ -31,6 +31,12 @@ TEST(NodeProgram, RefusesWhatItDoesNotKnow) {
   EXPECT_THAT(finished.output, HasSubstr("unknown directive \"prot\""));
 }
 
+TEST(NodeProgram, TurnsHugePagesOffWhenAsked) {
+  const Server node = start_node({"--disable-thp", "yes"});
+  const std::string status = "/proc/" + std::to_string(node.process().pid()) + "/status";
+  EXPECT_THAT(read_file(status), HasSubstr("THP_enabled:\t0"));
+}
+
 TEST(NodeProgram, ServesAUnixSocketAndShutsDownOnRequest) {
   const TempFolder folder;
   const std::string socket = folder / "node.sock";
