@@ -57,14 +57,15 @@ RequestParser::Outcome RequestParser::parse(std::string_view input, const Limits
     Outcome outcome = check_array(input, limits);
     if (checked_ > 0 || outcome.skipped > 0 || !outcome.error.empty()) return outcome;
   }
+  const size_t max_bulk = limits.max_bulk;
   const size_t most = limits.authenticated ? Batch::capacity : 1;
-  for (size_t offset = 0; batch.size_ < most && add_array(input, offset, limits.max_bulk, batch);) {
+  for (size_t offset = 0; batch.size_ < most && add_array(input, offset, max_bulk, batch);) {
   }
   return batch.size_ > 0 ? Outcome{} : check_array(input, limits);
 }
 
-bool RequestParser::add_array(std::string_view input, size_t& offset, size_t max_bulk,
-                              Batch& batch) {
+[[gnu::always_inline]] inline bool RequestParser::add_array(std::string_view input, size_t& offset,
+                                                            size_t max_bulk, Batch& batch) {
   const char* const start = input.data() + offset;
   const char* const end = input.data() + input.size();
   const char* at = start;

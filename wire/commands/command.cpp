@@ -1,7 +1,5 @@
 #include "wire/commands/command.h"
 
-#include <algorithm>
-
 #include "wire/commands/table.h"
 #include "wire/text.h"
 
@@ -14,20 +12,20 @@ class NameIndex {
   constexpr NameIndex() {
     for (const Command& command : command_table) {
       if (command.id == unknown_command_id || command.is_subcommand()) continue;
-      const uint64_t head = head_of(command.name);
-      size_t at = slot_of(head);
+      const uint64_t ends = ends_of(command.name);
+      size_t at = slot_of(ends);
       while (slots_[at].id != unknown_command_id) at = (at + 1) % slot_count;
-      slots_[at] = {head, command.id, static_cast<uint32_t>(command.name.size())};
+      slots_[at] = {ends, command.id, static_cast<uint32_t>(command.name.size())};
     }
   }
 
   const Command& find(std::string_view name) const {
-    const uint64_t head = head_of(name);
-    for (size_t at = slot_of(head);; at = (at + 1) % slot_count) {
+    const uint64_t ends = ends_of(name);
+    for (size_t at = slot_of(ends);; at = (at + 1) % slot_count) {
       const Slot& slot = slots_[at];
       const Command& command = command_table[slot.id];
-      if (slot.head == head && slot.size == name.size() &&
-          (name.size() <= sizeof head || is_word(name, command.name))) [[likely]] {
+      if (slot.ends == ends && slot.size == name.size() &&
+          (name.size() <= sizeof ends || is_word(name, command.name))) [[likely]] {
         return command;
       }
       if (slot.id == unknown_command_id) return command;
@@ -38,23 +36,31 @@ class NameIndex {
   static constexpr int slot_bits = 10;
   static constexpr size_t slot_count = size_t{1} << slot_bits;
 
-  /// The first eight letters, turned to lower case all at once.
-  static constexpr uint64_t head_of(std::string_view name) {
-    constexpr uint64_t ones = 0x0101010101010101;
-    uint64_t head = 0;
-    for (size_t at = 0; at < std::min(name.size(), sizeof head); ++at) {
-      head = head << 8 | static_cast<uint8_t>(name[at]);
-    }
-    const uint64_t ascii = head & 0x7f * ones;
-    const uint64_t capitals = (ascii + (0x80 - 'A') * ones) & ~(ascii + (0x7f - 'Z') * ones);
-    return head | (capitals & 0x80 * ones) >> 2;
+  static constexpr uint64_t letter(std::string_view name, size_t at) {
+    return static_cast<uint8_t>(name[at]);
   }
-  static constexpr size_t slot_of(uint64_t head) {
-    return head * 0x9e3779b97f4a7c15 >> (64 - slot_bits);
+  static constexpr uint64_t four_letters(std::string_view name) {
+    return letter(name, 0) | letter(name, 1) << 8 | letter(name, 2) << 16 | letter(name, 3) << 24;
+  }
+  /// The first and last four letters, turned to lower case all at once. With the size they tell
+  /// apart all names of up to eight.
+  static constexpr uint64_t ends_of(std::string_view name) {
+    constexpr uint64_t ones = 0x0101010101010101;
+    const size_t size = name.size();
+    if (size == 0) return 0;
+    const uint64_t ends =
+        size < 4 ? letter(name, 0) | letter(name, size / 2) << 8 | letter(name, size - 1) << 16
+                 : four_letters(name) | four_letters({name.data() + size - 4, 4}) << 32;
+    const uint64_t ascii = ends & 0x7f * ones;
+    const uint64_t capitals = (ascii + (0x80 - 'A') * ones) & ~(ascii + (0x7f - 'Z') * ones);
+    return ends | (capitals & 0x80 * ones) >> 2;
+  }
+  static constexpr size_t slot_of(uint64_t ends) {
+    return ends * 0x9e3779b97f4a7c15 >> (64 - slot_bits);
   }
 
   struct Slot {
-    uint64_t head = 0;
+    uint64_t ends = 0;
     uint16_t id = unknown_command_id;
     uint32_t size = 0;
   };
@@ -63,7 +69,7 @@ class NameIndex {
 
 constexpr NameIndex name_index;
 
-const Command* find_child(const Command& container, std::string_view word) {
+[[gnu::noinline]] const Command* find_child(const Command& container, std::string_view word) {
   for (const Command& child : container.children()) {
     if (is_word(word, child.name.substr(container.name.size() + 1))) return &child;
   }
