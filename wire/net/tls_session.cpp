@@ -4,6 +4,8 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
+#include "wire/headroom.h"
+
 namespace seawall::wire {
 
 std::string take_tls_error() {
@@ -85,6 +87,10 @@ bool TlsSession::has_input() const { return !wants_input_ || ended_ || !failure_
 size_t TlsSession::decrypt(std::span<char> into) {
   size_t filled = 0;
   wants_input_ = false;
+  constexpr size_t handshake_bytes = 128 * 1024;
+  if (!established_ && !has_headroom(handshake_bytes, Claim::buffer)) {
+    failure_ = "the process has no memory left for a handshake";
+  }
   ERR_clear_error();
   while (filled < into.size() && !wants_input_ && !ended_ && failure_.empty()) {
     size_t size = 0;

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <future>
 
+#include "wire/headroom.h"
 #include "wire/process.h"
 #include "wire/session/connection.h"
 #include "wire/session/lane.h"
@@ -17,6 +18,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr size_t bytes_a_connection = 16 * 1024;
 constexpr std::string_view too_many_clients = "-ERR max number of clients reached\r\n";
 constexpr std::string_view protected_mode =
     "-DENIED Seawall is in protected mode: the default user has no password, so only clients on "
@@ -141,7 +143,8 @@ void Server::evict_clients() {
 void Server::accept(int descriptor, Endpoints endpoints) {
   const bool exposed =
       !endpoints.is_local && settings_.protected_mode && users_.default_user()->is_open();
-  if (exposed || connected() >= settings_.max_clients) {
+  if (exposed || connected() >= settings_.max_clients ||
+      !has_headroom(bytes_a_connection, Claim::buffer)) {
     const std::string_view refusal = exposed ? protected_mode : too_many_clients;
     if (!endpoints.is_tls)
       ::send(descriptor, refusal.data(), refusal.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
