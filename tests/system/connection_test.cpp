@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <thread>
+
 #include "tests/support/servers.h"
 
 namespace seawall::test {
@@ -85,6 +87,22 @@ TEST_P(Connection, APipelineThatIsWrittenWholeBeforeReadingDoesNotDeadlock) {
   const std::string word(4000, 'w');
   client.send_bytes(repeated(loadtest::encode({"echo", word}), 20'000));
   for (int reply = 0; reply < 20'000; ++reply) ASSERT_EQ(client.read(), word);
+}
+
+TEST_P(Connection, APipelineOfSlowCommandsLetsOthersIn) {
+  const std::string slow_count =
+      "local start = redis.call('time') "
+      "repeat local now = redis.call('time') "
+      "until (now[1] - start[1]) * 1e6 + now[2] - start[2] > 20000 "
+      "return redis.call('incr', 'n')";
+  const std::string sha = client.run({"script", "load", slow_count}).text;
+  // Connections are spread evenly, so one of these shares the pipeline's thread.
+  std::vector<Client> others;
+  while (others.size() < std::thread::hardware_concurrency()) others.push_back(server.connect());
+  client.send_bytes(repeated(loadtest::encode({"evalsha", sha, "0"}), 5000));
+  ASSERT_EQ(client.read(), 1);
+  for (Client& other : others) other.send({"get", "n"});
+  for (Client& other : others) EXPECT_LT(std::stoi(other.read().text), 500);
 }
 
 TEST_P(Connection, AClientThatNeverReadsIsPausedAndInTheEndClosed) {

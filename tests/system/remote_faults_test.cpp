@@ -179,6 +179,17 @@ TEST_P(Cluster, ASlotMovesToANewShardUnderLoad) {
   EXPECT_TRUE(wait_until([&] { return client.run({"dbsize"}) == 3; }));
 }
 
+TEST_P(Cluster, AReplyDoesNotWaitForAFrozenShardLaterInItsBatch) {
+  start("timeout = '1h'\n");
+  Client client = connect();
+  ASSERT_EQ(client.run({"mset", "a", "1", "b", "2"}), "OK");
+  primary().process().signal(SIGSTOP);
+  client.send_bytes(loadtest::encode({"get", "a"}) + loadtest::encode({"get", "b"}));
+  EXPECT_EQ(client.read(), "1");
+  primary().process().signal(SIGCONT);
+  EXPECT_EQ(client.read(), "2");
+}
+
 TEST_P(Cluster, AShardInTroubleFailsOnlyItsOwnKeys) {
   start("timeout = '700ms'\n");
   Client client = connect();

@@ -15,10 +15,13 @@ constexpr size_t smallest_input = 1024;
 constexpr size_t largest_read = 64 * 1024;
 /// This much output is sent without waiting for the end of the batch.
 constexpr size_t output_block = 256 * 1024;
-/// After this many batches the loop's other clients get a turn.
+/// After this many batches, or this long, the loop's other clients get a turn.
 constexpr int batches_a_turn = 32;
+constexpr std::chrono::milliseconds longest_turn{10};
 /// Under a cap on memory, the margin has room for buffers of this size.
 constexpr size_t uncounted_bytes = 1024;
+/// Less than this is not worth a write of its own while the rest of the batch is on its way.
+constexpr size_t worth_a_write = 32 * 1024;
 constexpr std::string_view no_memory = "the process has no memory left for it";
 
 /// A word costs more than its bytes wherever a request is copied, routed or logged.
@@ -101,6 +104,12 @@ void Connection::flush_deferred() {
   if (!starved_ || quitting_ || input_ended_) advance_soon();
 }
 
+void Connection::stop_gathering(uint64_t calls) {
+  if (calls != awaited_calls_ || calls_answered >= calls) return;
+  awaited_calls_ = 0;
+  output_grew();
+}
+
 void Connection::deliver_pushes() {
   if (running_ || closed()) return;
   take_pushes();
@@ -165,23 +174,31 @@ void Connection::parse_batch() try {
 void Connection::run() {
   if (running_ || (!batch_ && !may_start())) return;
   running_ = true;
-  for (int turn = 0; turn < batches_a_turn && !starved_ && may_run(); ++turn) {
+  const bool was_answered = calls_answered >= calls_made && output_.size() == 0;
+  const Clock::time_point turn_ends = loop().now() + longest_turn;
+  for (int turn = 0; turn < batches_a_turn && !starved_ && may_run() && loop().now() < turn_ends;
+       ++turn) {
+    if (turn > 0) loop().refresh_time();
     if (!batch_) {
       parse_batch();
       for (int step = 0; step < Service::prefetch_steps; ++step) prefetch(step);
     }
-    run_batch();
+    run_batch(turn_ends);
     lane_.give_back(std::move(batch_));
     starved_ = starved_ || backlog().empty();
   }
   if (batch_) lane_.give_back(std::move(batch_));
+  if (was_answered) {
+    awaited_calls_ = calls_made;
+    gathering_ = false;
+  }
   service_.end_batch(*this);
   take_pushes();
   running_ = false;
   if (release_after_running_) release();
 }
 
-void Connection::run_batch() {
+void Connection::run_batch(Clock::time_point turn_ends) {
   if (closed()) return;
   Batch& batch = *batch_;
   const std::span<Request> requests = batch.requests();
@@ -197,7 +214,7 @@ void Connection::run_batch() {
     take_pushes();
     if (output_.tail().size() >= output_block) [[unlikely]]
       flush();
-    if (!may_run()) return;
+    if (!may_run() || loop().now() >= turn_ends) return;
   }
 }
 
@@ -210,6 +227,14 @@ Progress Connection::dispatch(const Request& request) try {
   return Progress::done;
 }
 
+// The replies to one batch may come from several shards, or some from the near cache at once.
+bool Connection::gathers_replies() {
+  if (calls_answered >= awaited_calls_) return false;
+  if (output_.sendable().empty() || output_.size() >= worth_a_write) return false;
+  if (!std::exchange(gathering_, true)) lane_.limit_gathering(self(), awaited_calls_);
+  return true;
+}
+
 void Connection::flush() {
   if (output_.tail().size() > Reply::max_size) return close("one reply is larger than 1 GB");
   // Small buffers add up, over thousands of clients.
@@ -217,7 +242,7 @@ void Connection::flush() {
   if (unsent > uncounted_bytes && !has_headroom(std::min(2 * unsent, output_block), Claim::buffer))
     return close(no_memory);
   check_output_limit();
-  while (!awaiting_writable_ && output_holds_ == 0 && !closed()) {
+  while (!awaiting_writable_ && output_holds_ == 0 && !closed() && !gathers_replies()) {
     const auto pieces = output_.gather(lane_.pieces);
     if (pieces.empty()) break;
     size_t offered = 0;

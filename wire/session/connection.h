@@ -23,6 +23,8 @@ class Connection final : public Client, public Socket::Observer {
   /// Once a second: applies timeouts, and gives back the buffers of an idle client.
   void sweep();
   void flush_deferred();
+  /// Sends what it has kept back while it waited for this many calls to be answered.
+  void stop_gathering(uint64_t calls);
 
   /// The steps by which a Lane serves new input: parse a batch, prefetch for it, run all that may
   /// run, then send and read on.
@@ -48,10 +50,11 @@ class Connection final : public Client, public Socket::Observer {
   /// Does all that can be done now.
   void advance();
   void parse_batch();
-  void run_batch();
+  void run_batch(Clock::time_point turn_ends);
   Progress dispatch(const Request& request);
   bool may_run() const;
   bool may_start() const { return !starved_ && output_holds_ == 0 && may_run(); }
+  bool gathers_replies();
   void flush();
   void check_output_limit();
   void read_more();
@@ -86,6 +89,9 @@ class Connection final : public Client, public Socket::Observer {
   bool quitting_ = false;
   bool socket_closed_ = false;
   bool release_after_running_ = false;
+  bool gathering_ = false;
+  /// `calls_made` at the end of the batch whose replies are to leave in one write.
+  uint64_t awaited_calls_ = 0;
   /// The most input that has waited since the last sweep.
   size_t input_peak_ = 0;
   size_t wanted_input_capacity_;

@@ -9,6 +9,8 @@ namespace {
 constexpr size_t group_size = 16;
 /// As many as have their entries in the first-level cache together.
 constexpr size_t requests_at_once = 48;
+/// A reply waits for the rest of its batch for one to two of these.
+constexpr std::chrono::milliseconds gathering_period{2};
 
 }  // namespace
 
@@ -70,6 +72,20 @@ void Server::Lane::flush_soon(std::shared_ptr<Connection> connection) {
     for (const auto& waiting : flushing_) waiting->flush_deferred();
     flushing_.clear();
   });
+}
+
+void Server::Lane::limit_gathering(std::shared_ptr<Connection> connection, uint64_t calls) {
+  if (young_.empty() && old_.empty()) {
+    gathering_timer_.every(gathering_period, [this] { age_gatherings(); });
+  }
+  young_.push_back({std::move(connection), calls});
+}
+
+void Server::Lane::age_gatherings() {
+  for (const Gathering& overdue : std::exchange(old_, std::exchange(young_, {}))) {
+    overdue.connection->stop_gathering(overdue.calls);
+  }
+  if (young_.empty() && old_.empty()) gathering_timer_.cancel();
 }
 
 }  // namespace seawall::wire

@@ -27,6 +27,8 @@ class alignas(64) Server::Lane {
   void run_soon(std::shared_ptr<Connection> connection);
   /// Sends the connection's output once the handlers that are ready now have all added theirs.
   void flush_soon(std::shared_ptr<Connection> connection);
+  /// Has the connection stop waiting for these calls in a few milliseconds, should one be slow.
+  void limit_gathering(std::shared_ptr<Connection> connection, uint64_t calls);
 
   std::unique_ptr<Batch> take_batch();
   void give_back(std::unique_ptr<Batch> batch) { spare_batches_.push_back(std::move(batch)); }
@@ -43,7 +45,13 @@ class alignas(64) Server::Lane {
   std::array<std::string_view, Socket::max_pieces> pieces;
 
  private:
+  struct Gathering {
+    std::shared_ptr<Connection> connection;
+    uint64_t calls;
+  };
+
   void run_group();
+  void age_gatherings();
   /// For the next few connections that are to run; returns the index after them.
   size_t prefetch_entries();
 
@@ -53,6 +61,10 @@ class alignas(64) Server::Lane {
   std::vector<std::unique_ptr<Batch>> spare_batches_;
   std::vector<std::shared_ptr<Connection>> unflushed_;
   std::vector<std::shared_ptr<Connection>> flushing_;
+  /// Those that began since the timer last ran, and those that began in the period before.
+  std::vector<Gathering> young_;
+  std::vector<Gathering> old_;
+  Timer gathering_timer_{loop};
 };
 
 }  // namespace seawall::wire
