@@ -15,7 +15,9 @@
 #include <jemalloc/jemalloc.h>
 
 // Without the background thread, an idle server would never give freed pages back.
-#define HEAP_OPTIONS "background_thread:true,dirty_decay_ms:2000,muzzy_decay_ms:0"
+// An oversize block goes back at once, and so costs a fault for each page whenever it is used.
+#define HEAP_OPTIONS \
+  "background_thread:true,dirty_decay_ms:2000,muzzy_decay_ms:0,oversize_threshold:67108864"
 const char* malloc_conf = HEAP_OPTIONS;
 #endif
 

@@ -72,9 +72,12 @@ bool take_value(std::string_view& input, Value& value, int depth) {
   return element.kind != Kind::attribute || take_value(input, value, depth + 1);
 }
 
-/// The size of the string at the front of `input`, if it is short, whole and plainly right; else 0.
-size_t size_of_short_bulk(std::string_view input) {
+/// The size of the reply at the front of `input`, if it is OK or a short string, and whole and
+/// plainly right; else 0. Most of what passes through a cache is.
+inline size_t size_of_usual(std::string_view input) {
   constexpr size_t longest_header = 8;
+  constexpr std::string_view ok = "+OK\r\n";
+  if (input.starts_with(ok)) return ok.size();
   if (input.size() < longest_header || input[0] != '$') return 0;
   size_t length = 0;
   size_t at = 1;
@@ -101,13 +104,20 @@ Parsed take_element(std::string_view& input, Element& element) {
 }
 
 Parsed ReplyFramer::frame(std::string_view input, size_t& size) {
-  // Most replies that pass through a cache are one such string.
-  if (const size_t whole = scanned_ == 0 ? size_of_short_bulk(input) : 0; whole > 0) {
-    size = whole;
-    return Parsed::complete;
+  if (scanned_ == 0) {
+    had_null_ = false;
+    if (const size_t usual = size_of_usual(input); usual > 0) {
+      size = usual;
+      return Parsed::complete;
+    }
   }
   std::string_view rest = input.substr(scanned_);
   while (missing_ > 0) {
+    if (const size_t usual = size_of_usual(rest); usual > 0) {
+      rest.remove_prefix(usual);
+      --missing_;
+      continue;
+    }
     Element element;
     if (const Parsed parsed = take_element(rest, element); parsed != Parsed::complete) {
       scanned_ = input.size() - rest.size();
@@ -115,11 +125,13 @@ Parsed ReplyFramer::frame(std::string_view input, size_t& size) {
     }
     // An attribute comes before a reply, and is not one itself.
     if (element.kind != Kind::attribute) --missing_;
+    had_null_ |= element.kind == Kind::null;
     if (element.is_aggregate()) missing_ += element.number;
     if (missing_ > max_length) return Parsed::malformed;
   }
   size = input.size() - rest.size();
-  *this = {};
+  scanned_ = 0;
+  missing_ = 1;
   return Parsed::complete;
 }
 

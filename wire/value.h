@@ -51,10 +51,13 @@ class ReplyFramer {
   /// `input` starts at the reply on every call. On `complete`, `size` is the reply's size and the
   /// framer is ready for the next one.
   Parsed frame(std::string_view input, size_t& size);
+  /// Whether the last complete reply was a null, or had one at any depth.
+  bool had_null() const { return had_null_; }
 
  private:
   size_t scanned_ = 0;
   int64_t missing_ = 1;
+  bool had_null_ = false;
 };
 
 /// Takes one whole reply from the front of `input`, which must hold one, and returns its bytes.

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include <numeric>
+
 #include "tests/support/sanitizer.h"
 #include "tests/system/remote_fixture.h"
 
@@ -247,6 +249,24 @@ TEST_P(Remote, ClientsLearnNeitherTheLoginNorTheNodes) {
   open_gateway("password = 'wrong'\ntimeout = '500ms'\n");
   EXPECT_THAT(connect().run({"get", "a"}).str(), StartsWith("-ERR backend unavailable"));
   EXPECT_THAT(gateway->process().output(), HasSubstr("WRONGPASS"));
+}
+
+TEST_P(Remote, LargeRepliesStayWholeAndInOrderAmongSmallOnes) {
+  Client client = connect();
+  std::vector<Command> reads;
+  std::vector<std::string> values;
+  for (const size_t size : {3'000'000, 5, 300'000, 300'000, 9'000'000, 70'000, 1'000'000, 1}) {
+    const std::string key = std::to_string(values.size());
+    std::string& value = values.emplace_back(size, ' ');
+    std::iota(value.begin(), value.end(), key[0]);
+    ASSERT_EQ(client.run({"set", key, value}), "OK");
+    reads.push_back({"get", key});
+  }
+  for (int round = 0; round < 3; ++round) {
+    for (size_t at = 0; at < reads.size(); ++at) ASSERT_TRUE(client.run(reads[at]) == values[at]);
+    const std::vector<Reply> answers = client.pipeline(reads);
+    for (size_t at = 0; at < reads.size(); ++at) ASSERT_TRUE(answers[at] == values[at]);
+  }
 }
 
 TEST_P(Remote, AClientThatNeverReadsCostsBoundedMemory) {

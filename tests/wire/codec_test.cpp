@@ -56,6 +56,24 @@ TEST(ReplyFramer, FindsTheEndAsBytesArrive) {
   EXPECT_EQ(framer.frame("?\r\n", size), Parsed::malformed);
 }
 
+TEST(ReplyFramer, TellsANullFromAStringThatLooksLikeOne) {
+  const std::vector<std::pair<std::string_view, bool>> replies{{"$-1\r\n", true},
+                                                               {"$5\r\n$-1\r\n\r\n", false},
+                                                               {"*2\r\n_\r\n+OK\r\n", true},
+                                                               {"*1\r\n$3\r\n_\r\n\r\n", false},
+                                                               {"*1\r\n*-1\r\n", true},
+                                                               {"*0\r\n", false}};
+  ReplyFramer framer;
+  for (const auto& [reply, has_null] : replies) {
+    size_t size = 0;
+    for (size_t arrived = 1; arrived <= reply.size(); ++arrived) {
+      framer.frame(reply.substr(0, arrived), size);
+    }
+    EXPECT_EQ(size, reply.size());
+    EXPECT_EQ(framer.had_null(), has_null) << reply;
+  }
+}
+
 RC_GTEST_PROP(ReplyQueue, SendsInRequestOrderHoweverRepliesComplete,
               (const std::vector<bool>& deferred)) {
   ReplyQueue queue;

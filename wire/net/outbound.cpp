@@ -124,21 +124,46 @@ void Outbound::deliver() {
       ready_ ? listener_->on_reply(reply) : take_greeting(reply);
     }
     input_start_ += size;
+    if (lent_) [[unlikely]]
+      leave_lent_input();
   }
   if (!flush_due_ && unsent() > 0) flush_soon();
   read_more();
 }
 
+std::shared_ptr<const char> Outbound::lend(std::string_view reply) {
+  // What follows the reply has to be copied instead, and the borrower pins the whole block.
+  if (reply.size() < largest_read || 2 * reply.size() < input_.size() - input_start_ ||
+      3 * reply.size() < input_.capacity()) {
+    return nullptr;
+  }
+  last_lent_size_ = reply.size();
+  lent_ = std::make_shared<Buffer>();
+  return {lent_, reply.data()};
+}
+
+void Outbound::leave_lent_input() {
+  lent_->swap(input_);
+  input_.append(lent_->view().substr(std::exchange(input_start_, 0)));
+  lent_.reset();
+}
+
 void Outbound::read_more() {
   if (!listener_ || paused_ || reading_) return;
   compact(input_, input_start_);
-  // The buffer doubles, and a reply that fills it is then copied.
-  const bool grows = input_.capacity() - input_.size() < read_size_;
-  if (grows && !has_headroom(4 * input_.capacity(), Claim::buffer)) {
-    return break_off("the process has no memory left for a reply");
+  if (input_.capacity() - input_.size() < read_size_) {
+    // A large reply is likely to be of the last one's size, and growing by steps would copy it.
+    const size_t expected = input_.size() >= largest_read ? std::exchange(last_lent_size_, 0) : 0;
+    const size_t capacity =
+        std::max(2 * input_.capacity(), std::max(expected, input_.size()) + read_size_);
+    // A reply that fills the buffer may then be copied.
+    if (!has_headroom(2 * capacity, Claim::buffer)) {
+      return break_off("the process has no memory left for a reply");
+    }
+    input_.set_capacity(capacity);
   }
   reading_ = true;
-  char* const room = input_.prepare(read_size_);
+  char* const room = input_.data() + input_.size();
   socket_->read({room, input_.capacity() - input_.size()}, shared_from_this());
 }
 

@@ -41,7 +41,7 @@ class Outbound final : public Socket::Observer, public std::enable_shared_from_t
     /// while it uses some and more is left.
     virtual size_t on_bytes(std::string_view bytes) { return bytes.size(); }
     /// Whether the unsent requests should wait for more of them, or for the next reply.
-    virtual bool gathers_requests() const { return false; }
+    virtual bool gathers_requests() { return false; }
     /// The connection is closed. If the server refused the login, `reason` is its error.
     virtual void on_broken(std::string_view reason) = 0;
 
@@ -60,6 +60,11 @@ class Outbound final : public Socket::Observer, public std::enable_shared_from_t
   }
   void send(Args words);
   void send(std::initializer_list<std::string_view> words) { send(Args(words)); }
+  /// From within `on_reply`: whether the reply is a null or has one.
+  bool reply_has_null() const { return framer_.had_null(); }
+  /// From within `on_reply`: keeps the reply's bytes where they are, for as long as the result is
+  /// held. Null if copying them is cheaper.
+  std::shared_ptr<const char> lend(std::string_view reply);
   /// Whether input goes to `on_bytes` instead of `on_reply`, from the next unread byte on.
   void read_raw(bool raw) { raw_ = raw; }
   /// While paused, nothing is handed to the listener, and TCP slows the server down.
@@ -84,6 +89,7 @@ class Outbound final : public Socket::Observer, public std::enable_shared_from_t
   void send_greeting();
   void take_greeting(std::string_view reply);
   void deliver();
+  void leave_lent_input();
   void read_more();
   void flush_soon();
   void flush();
@@ -101,6 +107,9 @@ class Outbound final : public Socket::Observer, public std::enable_shared_from_t
   size_t output_start_ = 0;
   Buffer input_;
   size_t input_start_ = 0;
+  /// Takes over `input_` once the reply that was lent from it has been handled.
+  std::shared_ptr<Buffer> lent_;
+  size_t last_lent_size_ = 0;
   size_t read_size_ = 4096;
   ReplyFramer framer_;
   uint64_t written_ = 0;

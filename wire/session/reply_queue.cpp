@@ -44,10 +44,14 @@ void ReplyQueue::borrow_bulk(std::shared_ptr<const char> bytes, size_t size) {
   ready_.append("$");
   ready_.append(NumberText(static_cast<int64_t>(size)));
   ready_.append("\r\n");
+  borrow(std::move(bytes), size);
+  ready_.append("\r\n");
+}
+
+void ReplyQueue::borrow(std::shared_ptr<const char> bytes, size_t size) {
   seal();
   sealed_size_ += size;
   sealed_.push() = {.unsent = {bytes.get(), size}, .borrowed = std::move(bytes)};
-  ready_.append("\r\n");
 }
 
 std::span<std::string_view> ReplyQueue::gather(std::span<std::string_view> pieces) const {

@@ -37,6 +37,12 @@ class ReplyQueue {
   }
   /// A string that is sent from where it is. Marks in `tail()` do not outlast this.
   void borrow_bulk(std::shared_ptr<const char> bytes, size_t size);
+  /// Whether the reply for `ticket` is the next to be sent. Only then may it be given with
+  /// `borrow`, and its ticket completed with nothing.
+  bool is_next(Ticket ticket) const {
+    return ticket == places_.front_number() && !places_[ticket].muted;
+  }
+  void borrow(std::shared_ptr<const char> bytes, size_t size);
   /// Set while someone is going to read the next reply back from `tail()`.
   bool keeps_replies_whole = false;
 

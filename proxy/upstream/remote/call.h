@@ -139,8 +139,9 @@ struct Call : Errand {
 };
 
 /// Whether any of the keys in the reply to a `guarded` call may be missing.
-inline bool may_miss(ReadKind kind, std::string_view reply) {
-  return (kind > ReadKind::getex && kind != ReadKind::hget) || reply[0] != '$' || reply[1] == '-';
+inline bool may_miss(std::string_view reply, const wire::Outbound& source) {
+  const bool is_aggregate = reply[0] == '*' || reply[0] == '%';
+  return source.reply_has_null() || (is_aggregate ? reply[1] == '0' : reply[0] != '$');
 }
 
 /// Whether a reply is nil, or an aggregate of nothing else.

@@ -78,11 +78,19 @@ void Link::on_reply(std::string_view reply) {
 }
 
 // A busy node is in no hurry for a few more calls, and every write costs both sides a system call.
-bool Link::gathers_requests() const {
+// They wait until they are as many bytes as those under way, and the last write is not recent.
+bool Link::gathers_requests() {
   constexpr size_t busy = 8;
   constexpr size_t worth_a_write = 64 * 1024;
-  if (use_ == Use::borrowed || owed_.size() < busy || out_->unsent() >= worth_a_write) return false;
-  return owed_[owed_.front_number()].end + out_->unsent() < out_->written();
+  constexpr auto between_writes = 100us;
+  const auto now = lane_.loop().now();
+  if (use_ != Use::borrowed && owed_.size() >= busy && out_->unsent() < worth_a_write) {
+    const uint64_t first_end = owed_[owed_.front_number()].end;
+    const bool is_recent = now - last_write_ < between_writes;
+    if (first_end + (is_recent ? 0 : out_->unsent()) <= out_->written()) return true;
+  }
+  last_write_ = now;
+  return false;
 }
 
 void Link::take_own_reply(uint64_t question, std::string_view reply) {

@@ -79,7 +79,7 @@ class Link final : private wire::Outbound::Listener {
 
   bool connect();
   void on_reply(std::string_view reply) override;
-  bool gathers_requests() const override;
+  bool gathers_requests() override;
   void on_broken(std::string_view reason) override { drop(reason); }
   void take_own_reply(uint64_t question, std::string_view reply);
   Millis patience() const;
@@ -95,6 +95,7 @@ class Link final : private wire::Outbound::Listener {
   std::optional<Loan> loan_;
   std::string trouble_ = "it does not answer";
   wire::Clock::time_point next_attempt_;
+  wire::Clock::time_point last_write_;
   uint64_t serial_ = 0;
   int64_t backend_id_ = 0;
   uint64_t progress_ = 0;

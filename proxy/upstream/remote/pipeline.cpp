@@ -193,6 +193,7 @@ void Pipeline::land(Call& call) {
 
 void Pipeline::on_reply(uint64_t number, std::string_view reply) {
   Call& call = calls_[number];
+  wire::Outbound& source = call.link->out();
   land(call);
   if (reply.size() <= small_reply) [[likely]] {
     window_ += window_ < widest_window;
@@ -212,7 +213,7 @@ void Pipeline::on_reply(uint64_t number, std::string_view reply) {
                                             refusal.substr(1, refusal.find_first_of(" \r") - 1))));
     }
   }
-  finish(number, reply);
+  finish(number, reply, &source);
 }
 
 void Pipeline::keep_watch(Call& call) {
@@ -226,7 +227,7 @@ void Pipeline::keep_watch(Call& call) {
   }
 }
 
-void Pipeline::finish(uint64_t number, std::string_view reply) {
+void Pipeline::finish(uint64_t number, std::string_view reply, wire::Outbound* source) {
   Call& call = calls_[number];
   call.state = Call::State::done;
   finishing_ = number;
@@ -244,12 +245,21 @@ void Pipeline::finish(uint64_t number, std::string_view reply) {
   if (Call& done = calls_[number]; done.job) {
     std::exchange(done.job, nullptr)->take(done.ticket, reply, done.key_exists);
   } else if (done.is(trait::guarded) &&
-             (done.is(trait::hits_reviewed) || may_miss(done.read, reply))) {
+             (done.is(trait::hits_reviewed) || !source || may_miss(reply, *source))) {
     review(done.ticket, done, words_of(done), reply, done.key_exists);
   } else if (!client_->closed()) {
-    client_->complete(done.ticket, reply);
+    pass_on(done.ticket, reply, source);
   }
   retire();
+}
+
+inline void Pipeline::pass_on(wire::Ticket ticket, std::string_view reply, wire::Outbound* source) {
+  if (reply.size() > small_reply && source && client_->output().is_next(ticket)) [[unlikely]] {
+    if (auto lent = source->lend(reply)) {
+      client_->output().borrow(std::move(lent), std::exchange(reply, {}).size());
+    }
+  }
+  client_->complete(ticket, reply);
 }
 
 void Pipeline::retire() {

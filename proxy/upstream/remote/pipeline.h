@@ -102,7 +102,9 @@ class Pipeline {
   uint32_t send_preambles(Call& call, Link& link);
   void land(Call& call);
   void keep_watch(Call& call);
-  void finish(uint64_t number, std::string_view reply);
+  /// `source` has the reply in its input.
+  void finish(uint64_t number, std::string_view reply, wire::Outbound* source = nullptr);
+  void pass_on(wire::Ticket ticket, std::string_view reply, wire::Outbound* source);
   void retire();
   std::string_view bytes_of(const Call& call) const {
     return {bytes_.view().data() + (call.start - bytes_start_), call.size};

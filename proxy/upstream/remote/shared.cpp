@@ -30,13 +30,21 @@ std::string unavailable_reply(std::string_view cause) {
 }
 
 void take_words(std::string_view& bytes, Views& words) {
-  wire::Element element;
-  wire::take_element(bytes, element);
-  words.resize(element.number);
+  constexpr size_t line_end = 2;
+  const char* at = bytes.data();
+  const auto take_header = [&at] {
+    size_t number = 0;
+    while (*++at != '\r') number = number * 10 + (*at - '0');
+    at += line_end;
+    return number;
+  };
+  words.resize(take_header());
   for (std::string_view& word : words) {
-    wire::take_element(bytes, element);
-    word = element.text;
+    const size_t size = take_header();
+    word = {at, size};
+    at += size + line_end;
   }
+  bytes.remove_prefix(at - bytes.data());
 }
 
 std::string integer_reply(int64_t value) { return fmt::format(":{}\r\n", value); }
