@@ -54,6 +54,10 @@ class GuardedService final : public wire::Service, public UpstreamObserver {
   void changing(int db, std::string_view key, Change change) override {
     if (Rule* const rule = guard_.rule_for(db, key)) rule->before_change(key, change);
   }
+  bool heeds(int db, std::string_view key) const override {
+    const Rule* const rule = guard_.protector_of(db, key);
+    return rule && rule->heeds_changes_of(key);
+  }
   void sent_behind(wire::Client& client, int db, const wire::Request& write) override;
 
  private:

@@ -34,6 +34,7 @@ class NilLedger {
   void add_flush(std::optional<int> db);
   /// Strikes off one nil, unless the store only `continues` an earlier one.
   Match add_store(Key key, const Executor& clock, bool continues);
+  bool may_hold(Key key) const { return find(key).has_value(); }
 
  private:
   static constexpr size_t sets = 16'384;

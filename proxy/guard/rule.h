@@ -137,6 +137,8 @@ class Rule {
       note_store(key, writer);
     }
   }
+  /// Whether `on_change` might do anything for this key now.
+  bool heeds_changes_of(std::string_view key) const;
   /// A write is on its way to a remote backend, so no store of the gateway's may follow it.
   void before_change(std::string_view key, Change change);
   void on_flush();

@@ -54,6 +54,11 @@ bool Rule::absorb_fill(std::string_view key, std::string_view value, std::option
   return true;
 }
 
+bool Rule::heeds_changes_of(std::string_view key) const {
+  return sees_every_store_ || warmer_ || config_.delete_again > Millis::zero() || may_be_due(key) ||
+         followed_.may_hold(key) || context_.nils.may_hold({config_.db, hash_key(key)});
+}
+
 void Rule::before_change(std::string_view key, Change change) {
   if (warmer_ && change == Change::deleted) warmer_->on_delete(key);
   if (may_be_due(key)) outage_.drop(hash_key(key));

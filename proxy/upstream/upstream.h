@@ -19,9 +19,11 @@ class UpstreamObserver {
   /// Without `db`, every database.
   virtual void flushed(std::optional<int> db) = 0;
 
-  /// The next two come only from an upstream that answers later. A write is about to be sent, and
+  /// The next three come only from an upstream that answers later. A write is about to be sent, and
   /// may take effect at any time before `changed` says so.
   virtual void changing(int db, std::string_view key, Change change) = 0;
+  /// Whether it is worth a call to find out what a write has made of this key.
+  virtual bool heeds(int db, std::string_view key) const = 0;
   /// The client had already sent `write` when the read before it was held.
   virtual void sent_behind(wire::Client& client, int db, const wire::Request& write) = 0;
 

@@ -133,7 +133,7 @@ void Effects::report(Client& client, uint32_t db, const Request& request,
     const Outcome outcome = failed ? Outcome::unknown : outcome_of(request, use, reply);
     if (outcome == Outcome::stored) {
       shared_.observer->changed(client, static_cast<int>(db), key, Change::stored);
-    } else if (outcome == Outcome::unknown && shared_.rule_for(db, key)) {
+    } else if (outcome == Outcome::unknown && shared_.observer->heeds(static_cast<int>(db), key)) {
       ask_what_became_of(client, db, key);
     }
   });
