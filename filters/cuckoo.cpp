@@ -5,12 +5,8 @@ namespace seawall::filters {
 Added CuckooFilter::add(std::string_view id) {
   const Digest digest = digest_of(id, options().seed);
   if (!find([&](CuckooLayer& layer) { return layer.add(digest, departures_); })) {
-    // Copies of one id jam even an empty layer. They must not double the memory again and again,
-    // nor add layers that every later call has to go through.
-    constexpr size_t most_copies = 256;
-    const size_t copies = count(id);
-    const bool would_waste = options().expansion > 1 && size() < capacity() / 4;
-    if (copies >= (would_waste ? 1 : most_copies)) return Added::full;
+    // Copies of one id jam even an empty layer; they must not double the memory again and again.
+    if (options().expansion > 1 && size() < capacity() / 4 && contains(id)) return Added::full;
     CuckooLayer* layer = grow();
     if (!layer || !layer->add(digest, departures_)) return Added::full;
   }

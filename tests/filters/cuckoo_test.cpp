@@ -37,14 +37,6 @@ TEST(Cuckoo, OneRepeatedIdDoesNotBlowItUp) {
   EXPECT_TRUE(filter.contains("a"));
 }
 
-TEST(Cuckoo, OneRepeatedIdAddsFewLayers) {
-  CuckooFilter filter({.expansion = 1});
-  for (int i = 0; i < 5000; ++i) filter.add("a");
-  EXPECT_GE(filter.count("a"), 256);
-  EXPECT_LT(filter.layer_count(), 70);
-  EXPECT_EQ(filter.add("b"), Added::yes);
-}
-
 TEST(Cuckoo, RemovingNeverDropsALookAlikeInAnotherLayer) {
   // At this rate thousands of the ids look like one in another layer.
   CuckooFilter filter({.capacity = 500, .error_rate = 0.5});

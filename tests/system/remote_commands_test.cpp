@@ -251,6 +251,22 @@ TEST_P(Remote, ClientsLearnNeitherTheLoginNorTheNodes) {
   EXPECT_THAT(gateway->process().output(), HasSubstr("WRONGPASS"));
 }
 
+TEST_P(Remote, AReplyDoesNotWaitForAHeldReadLaterInItsBatch) {
+  open_gateway("timeout = '10s'\n[[rule]]\nmatch = 'p:*'\n");
+  Client loader = connect();
+  Client waiter = connect();
+  int attempt = 0;
+  // If PONG waits for the read, then by the time it comes that read has been given a nil.
+  EXPECT_TRUE(wait_until([&] {
+    const std::string key = "p:" + std::to_string(++attempt);
+    loader.run({"get", key});
+    waiter.send_bytes(loadtest::encode({"ping"}) + loadtest::encode({"get", key}));
+    EXPECT_EQ(waiter.read(), "PONG");
+    loader.run({"set", key, "row"});
+    return waiter.read() == "row";
+  }));
+}
+
 TEST_P(Remote, LargeRepliesStayWholeAndInOrderAmongSmallOnes) {
   Client client = connect();
   std::vector<Command> reads;

@@ -105,7 +105,8 @@ void Connection::flush_deferred() {
 }
 
 void Connection::stop_gathering(uint64_t calls) {
-  if (calls != awaited_calls_ || calls_answered >= calls) return;
+  // Even if they are answered: the last reply may be held by the service, and has sent nothing.
+  if (calls != awaited_calls_) return;
   awaited_calls_ = 0;
   output_grew();
 }

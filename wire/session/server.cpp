@@ -20,6 +20,7 @@ using namespace std::chrono_literals;
 
 constexpr size_t bytes_a_connection = 16 * 1024;
 constexpr std::string_view too_many_clients = "-ERR max number of clients reached\r\n";
+constexpr std::string_view no_memory = "-OOM the process is too near the cap on its memory\r\n";
 constexpr std::string_view protected_mode =
     "-DENIED Seawall is in protected mode: the default user has no password, so only clients on "
     "this machine are served. Set a password (requirepass), or turn protected-mode off if the "
@@ -143,9 +144,11 @@ void Server::evict_clients() {
 void Server::accept(int descriptor, Endpoints endpoints) {
   const bool exposed =
       !endpoints.is_local && settings_.protected_mode && users_.default_user()->is_open();
-  if (exposed || connected() >= settings_.max_clients ||
-      !has_headroom(bytes_a_connection, Claim::buffer)) {
-    const std::string_view refusal = exposed ? protected_mode : too_many_clients;
+  const std::string_view refusal = exposed                                ? protected_mode
+                                   : connected() >= settings_.max_clients ? too_many_clients
+                                   : has_headroom(bytes_a_connection, Claim::buffer) ? ""
+                                                                                     : no_memory;
+  if (!refusal.empty()) {
     if (!endpoints.is_tls)
       ::send(descriptor, refusal.data(), refusal.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
     ::close(descriptor);
