@@ -12,6 +12,8 @@ HotReplies::Circumstances HotReplies::Circumstances::of(const Context& ctx, uint
 
 std::string_view HotReplies::find(const Context& ctx, const wire::Request& request,
                                   uint64_t epoch) const {
+  // A transaction may have published a message already, and have yet to write this key.
+  ctx.keyspace.lock(Keyspace::stripe_of(ctx.key_hash)).wait_for_holder();
   const Copy& copy = copies_[slot_of(ctx.key_hash)];
   const bool good = copy.circumstances == Circumstances::of(ctx, epoch) &&
                     ctx.now <= copy.deadline && copy.request == request.raw;

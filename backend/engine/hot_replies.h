@@ -35,7 +35,8 @@ class HotReplies {
     return heat.hash == hash && heat.reads == hot;
   }
 
-  /// Empty if there is no good copy. `epoch` changes whenever a command runs alone.
+  /// Waits for a command that holds the key's stripe. Empty if there is then no good copy. `epoch`
+  /// changes whenever a command runs alone.
   std::string_view find(const Context& ctx, const wire::Request& request, uint64_t epoch) const;
   /// Under the key's lock, for a request that has just got `reply`.
   void keep(Context& ctx, const wire::Request& request, uint64_t epoch, std::string_view reply);

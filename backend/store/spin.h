@@ -39,6 +39,10 @@ class SpinLock {
       return;
     spin_then_sleep([this] { return !locked_.load(std::memory_order_relaxed) && try_lock(); });
   }
+  /// Returns once whoever holds it now is done, without writing to it.
+  void wait_for_holder() const {
+    spin_then_sleep([this] { return !locked_.load(std::memory_order_acquire); });
+  }
   void unlock() { locked_.store(false, std::memory_order_release); }
 
  private:

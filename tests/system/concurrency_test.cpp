@@ -75,6 +75,26 @@ TEST_F(Concurrency, NoReadOfAHotKeyMissesAnAnsweredWrite) {
   });
 }
 
+TEST_F(Concurrency, WhoHearsATransactionsMessageReadsItsLaterWriteOfAHotKey) {
+  Client listener = node.connect();
+  Client reader = node.connect();
+  Client writer = node.connect();
+  listener.run({"subscribe", "news"});
+  writer.run({"set", "large", std::string(2'000'000, 'x')});
+  for (int round = 0; round < 20; ++round) {
+    const std::string value = std::to_string(round);
+    writer.pipeline({{"multi"},
+                     {"publish", "news", value},
+                     {"bitop", "not", "other", "large"},
+                     {"set", "k", value}});
+    reader.pipeline(std::vector<Command>(40, {"get", "k"}));
+    writer.send({"exec"});
+    listener.read();
+    EXPECT_EQ(reader.run({"get", "k"}), value);
+    writer.read();
+  }
+}
+
 TEST_F(Concurrency, WatchLosesNoUpdate) {
   node.connect().run({"set", "n", "0"});
   together(8, [](Client& client, int) {
