@@ -148,7 +148,7 @@ Outcome bitop(Context& ctx, Arguments args, Reply& out) {
   }
   const std::string_view target = args.next();
   std::vector<std::string_view> sources;
-  Repeats repeats;
+  Repeats repeats(ctx);
   for (const std::string_view key : args.rest())
     repeats.add(sources.emplace_back(TRY(read_or_blank(ctx, key))));
   TRY(repeats.check());

@@ -42,13 +42,15 @@ struct RestoreOptions {
 Result<rdb::Value> unpack(const Context& ctx, std::string_view payload) {
   // More than compression alone can give.
   constexpr size_t most_growth = 128;
+  // What each element takes beside its bytes is in proportion to those, which are counted.
+  constexpr size_t uncounted = 64;
   size_t left = ctx.config.proto_max_bulk_len + most_growth * payload.size();
   Status refusal;
   const rdb::Allowance allowance = [&](size_t bytes) {
     // What is unpacked is then stored.
     refusal = bytes <= left ? check_room(ctx, 2 * bytes)
                             : Error("ERR the payload unpacks to too large a value");
-    left -= std::min(left, bytes);
+    if (bytes > uncounted) left -= std::min(left, bytes);
     return refusal.ok() ? Status() : Error(refusal.message());
   };
   std::optional<Result<rdb::Value>> value;

@@ -166,6 +166,12 @@ Status check_room_to_grow(const Context& ctx, const Filter& filter, size_t items
   return check_room(ctx, std::min(2 * expansion * outgrown, Filter::max_bytes));
 }
 
+/// Copies of one item jam even an empty layer, and would add layers that every call goes through.
+bool has_most_copies(const Filter& filter, std::string_view item) {
+  constexpr size_t most_copies = 256;
+  return filter.settings().kind == cuckoo && filter.cuckoo().count(item) >= most_copies;
+}
+
 Outcome insert(Context& ctx, const Arguments& args, const Insertion& insertion, Reply& out) {
   const Kind kind = insertion.settings.kind;
   Filter* filter = TRY(of_kind(ctx.edit<Filter>(args[1]), kind));
@@ -176,9 +182,14 @@ Outcome insert(Context& ctx, const Arguments& args, const Insertion& insertion, 
   bool changed = !filter;
   if (!filter) filter = TRY(create(ctx, args[1], insertion.settings));
   if (insertion.many) out.array(insertion.items.size());
+  // A log is replayed without the limit on copies, so it gets only the items that were offered.
+  std::vector<std::string_view> effect;
+  if (ctx.logs()) effect.assign(ctx.words.begin(), ctx.words.end() - std::ssize(insertion.items));
   for (const std::string_view item : insertion.items) {
     const bool skipped = insertion.only_if_absent && filter->contains(item);
-    const Added added = skipped ? Added::already : filter->add(item);
+    const bool refused = !skipped && !ctx.replaying && has_most_copies(*filter, item);
+    const Added added = skipped ? Added::already : refused ? Added::full : filter->add(item);
+    if (ctx.logs() && !refused) effect.push_back(item);
     changed |= added == Added::yes;
     if (added != Added::full) {
       const bool is_new = added == Added::yes;
@@ -190,7 +201,9 @@ Outcome insert(Context& ctx, const Arguments& args, const Insertion& insertion, 
       kind == cuckoo ? out.integer(-1) : out.error(full_error(filter->settings()));
     }
   }
-  if (changed) ctx.changed(args[1], Event::module, args.command().name);
+  if (!changed) return done;
+  ctx.changed(args[1], Event::module, args.command().name);
+  if (ctx.logs()) ctx.log_as(effect);
   return done;
 }
 

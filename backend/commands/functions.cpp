@@ -11,11 +11,13 @@ namespace {
 
 using Merge = FunctionLibraries::Merge;
 
+Author author_of(const Context& ctx) { return ctx.replaying ? Author::store : Author::client; }
+
 Outcome function_load(Context& ctx, Arguments args, Reply& out) {
   Merge merge = Merge::append;
   while (args.take("replace", 1)) merge = Merge::replace;
   if (args.remaining() > 1) return fail("ERR Unknown option given: {}", args.next());
-  out.bulk(TRY(ctx.engine.scripting().functions.load(args.next(), merge)));
+  out.bulk(TRY(ctx.engine.scripting().functions.load(args.next(), merge, author_of(ctx))));
   ctx.count_change();
   return done;
 }
@@ -52,7 +54,7 @@ Outcome function_restore(Context& ctx, Arguments args, Reply& out) {
     return Error(
         "ERR Wrong restore policy given, value should be either FLUSH, APPEND or REPLACE.");
   }
-  TRY(ctx.engine.scripting().functions.restore(payload, merge));
+  TRY(ctx.engine.scripting().functions.restore(payload, merge, author_of(ctx)));
   ctx.count_change();
   out.ok();
   return done;

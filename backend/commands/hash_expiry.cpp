@@ -135,7 +135,7 @@ Outcome get_and_change(Context& ctx, Arguments& args, Reply& out,
                        std::optional<Deadline> deadline) {
   const Args fields = TRY(parse_fields(args));
   Hash* hash = TRY(ctx.edit<Hash>(args[1]));
-  Repeats repeats;
+  Repeats repeats(ctx);
   for (const std::string_view field : hash ? fields : Args())
     repeats.add(hash->get(field).value_or(""));
   TRY(repeats.check());
@@ -183,7 +183,7 @@ Outcome hsetex(Context& ctx, Arguments args, Reply& out) {
   }
   const Args pairs = TRY(parse_fields(args, 2));
   // Each field is logged by itself, under the key's name.
-  Repeats names;
+  Repeats names(ctx);
   for (size_t at = 0; at < pairs.size(); at += 2) names.add(key);
   TRY(names.check());
   TRY(check_room_for_reply(ctx, 0, 2 * names.total()));

@@ -82,7 +82,7 @@ Outcome hget(Context& ctx, Arguments args, Reply& out) {
 Outcome hmget(Context& ctx, Arguments args, Reply& out) {
   const Hash& hash = *TRY(read_or_empty<Hash>(ctx, args.next()));
   out.array(args.remaining());
-  Repeats repeats;
+  Repeats repeats(ctx);
   for (const std::string_view name : args.rest()) {
     const auto value = hash.get(name);
     if (value) repeats.add(*value);

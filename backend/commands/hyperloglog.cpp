@@ -28,7 +28,8 @@ Result<bool> add_to_dense(Entry& entry, Args elements) {
 Result<bool> add_to_sparse(Context& ctx, std::string_view key, Entry* entry, Args elements) {
   // A code takes two bytes at most, and stands for one register at least.
   constexpr size_t beyond_any_counter = 3 * hll::register_count;
-  if (entry != nullptr && entry->string().size() > beyond_any_counter) return corrupt();
+  if (entry != nullptr && entry->string().size() > beyond_any_counter && !ctx.replaying)
+    return corrupt();
   thread_local std::string counter;
   counter = entry == nullptr ? hll::make_empty() : entry->string();
   bool raised = entry == nullptr;
@@ -58,7 +59,7 @@ struct Union {
   bool any_dense = false;
 
   Status add_all(Context& ctx, Args keys) {
-    Repeats repeats;
+    Repeats repeats(ctx);
     for (const std::string_view key : keys) {
       const Entry* entry = TRY(ctx.read_string(key));
       TRY(check_counter(entry));

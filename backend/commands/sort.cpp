@@ -76,12 +76,12 @@ class Sort {
     // GET patterns multiply the elements, and each may name a large value.
     const size_t most_added = std::clamp<size_t>(32 * items_.size(), 1'000'000, 10'000'000);
     constexpr size_t bytes_beside_a_value = 16;
-    if (items_.size() * (gets_.size() - 1) > most_added) {
+    if (items_.size() * (gets_.size() - 1) > most_added && !ctx_.replaying) {
       return fail("ERR the GET patterns would add more than {} values", most_added);
     }
     std::vector<std::optional<std::string_view>> values;
     values.reserve(items_.size() * gets_.size());
-    Repeats repeats;
+    Repeats repeats(ctx_);
     size_t bytes = 0;
     for (const Item& item : items_) {
       for (const std::string_view pattern : gets_) {
@@ -178,7 +178,7 @@ class Sort {
   }
 
   Status sort() {
-    Repeats repeats;
+    Repeats repeats(ctx_);
     for (Item& item : items_) {
       const auto weight = TRY(fetch(by_, item, repeats));
       if (by_text_) {

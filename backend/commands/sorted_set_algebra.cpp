@@ -66,12 +66,11 @@ class Combination {
         return wire::syntax_error();
       }
     }
-    return {};
+    return check_repeats(ctx);
   }
 
   /// In no order. The names last as long as this object and the inputs do.
   Result<Members> run(Operation operation) {
-    TRY(check_repeats());
     if (operation == Operation::subtract) return subtract();
     // Sums round by their order, so this is Redis's: smallest input first.
     std::stable_sort(inputs_.begin(), inputs_.end(),
@@ -88,10 +87,10 @@ class Combination {
     return wrong_type();
   }
 
-  Status check_repeats() const {
+  Status check_repeats(const Context& ctx) const {
     // With so few, the work is at most doubled.
     if (inputs_.size() <= 2) return {};
-    Repeats repeats;
+    Repeats repeats(ctx);
     for (const Input& input : inputs_) {
       if (input.sorted != nullptr) repeats.add(input.sorted, input.sorted->memory_usage());
       if (input.plain != nullptr) repeats.add(input.plain, input.plain->memory_usage());

@@ -65,7 +65,7 @@ Outcome xpending(Context& ctx, Arguments args, Reply& out) {
 
   const size_t mark = out.mark();
   int64_t written = 0;
-  Repeats names;
+  Repeats names(ctx);
   if (count > 0 && (consumer != nullptr || !args.more())) {
     group.walk_pending(consumer, low, [&](const Delivery& delivery) {
       if (delivery.id > high) return false;
@@ -103,8 +103,8 @@ struct Claim {
     return {};
   }
 
-  static Handout handout_for(const Arguments& args) {
-    return Handout(args[1].size() + args[2].size() + args[3].size());
+  static Handout handout_for(const Context& ctx, const Arguments& args) {
+    return {ctx, args[1].size() + args[2].size() + args[3].size()};
   }
 
   /// Counts an entry that may be claimed, as `Handout::add` does.
@@ -165,7 +165,7 @@ Outcome xclaim(Context& ctx, Arguments args, Reply& out) {
   }
   if (claim.time < 0 || (claim.time > ctx.now && !ctx.replaying)) claim.time = ctx.now;
 
-  if (Handout handout = Claim::handout_for(args); handout.is_needed(ids.size())) {
+  if (Handout handout = Claim::handout_for(ctx, args); handout.is_needed(ids.size())) {
     for (size_t i = 0; i < ids.size() && claim.add_to(handout, ids[i]);) ++i;
     TRY(handout.check(ctx));
   }
@@ -207,7 +207,7 @@ Outcome xautoclaim(Context& ctx, Arguments args, Reply& out) {
   }
   TRY(claim.find_group(ctx, args));
 
-  if (Handout handout = Claim::handout_for(args); handout.is_needed(1)) {
+  if (Handout handout = Claim::handout_for(ctx, args); handout.is_needed(1)) {
     size_t looks = count * looks_each;
     claim.group->walk_pending(nullptr, start, [&](const Delivery& delivery) {
       return claim.add_to(handout, delivery.id) && --looks > 0;

@@ -95,7 +95,7 @@ Outcome xread(Context& ctx, Arguments args, Reply& out) {
   }
 
   StreamsReply streams(out);
-  Repeats repeats;
+  Repeats repeats(ctx);
   for (size_t i = 0; i < reads.size(); ++i) {
     const auto [stream, seen] = reads[i];
     if (stream->log.last_id() <= seen) continue;
@@ -193,10 +193,10 @@ Status check_handout(const Context& ctx, const std::vector<GroupRead>& reads,
                      const ReadOptions& options) {
   size_t longest_key = 0;
   for (const std::string_view key : options.keys) longest_key = std::max(longest_key, key.size());
-  Handout handout(longest_key + options.group->size() + options.consumer.size());
+  Handout handout(ctx, longest_key + options.group->size() + options.consumer.size());
   if (!handout.is_needed(reads.size())) return {};
   // Many small entries are as much work as a large one.
-  Repeats streams;
+  Repeats streams(ctx);
   for (const GroupRead& read : reads) {
     size_t count = 0;
     const auto add = [&](const StreamEntry* entry) {

@@ -38,7 +38,7 @@ Consumer& meet_consumer(Context& ctx, GroupName where, ConsumerGroup& group, std
 class Handout {
  public:
   /// `names` are the bytes of the key, the group and the consumer.
-  explicit Handout(size_t names) : names_(names) {}
+  Handout(const Context& ctx, size_t names) : names_(names), repeats_(ctx) {}
 
   /// Whether a request with this many keys or ids could be refused at all.
   bool is_needed(size_t mentions) const;

@@ -139,7 +139,7 @@ Outcome getex(Context& ctx, Arguments args, Reply& out) {
 
 Outcome mget(Context& ctx, Arguments args, Reply& out) {
   boost::container::small_vector<const Entry*, 128> strings;
-  Repeats repeats;
+  Repeats repeats(ctx);
   ctx.for_each_prefetched(args.rest(), 1, [&](const std::string_view* key) {
     const Entry* entry = ctx.find(*key);
     if (strings.emplace_back(entry && entry->is_string() ? entry : nullptr))

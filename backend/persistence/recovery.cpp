@@ -93,7 +93,7 @@ Status load_functions(Context& ctx, const rdb::Extras& extras) {
   FunctionLibraries& functions = ctx.engine.scripting().functions;
   functions.clear();
   for (const std::string& code : extras.functions) {
-    TRY(functions.load(code, FunctionLibraries::Merge::append));
+    TRY(functions.load(code, FunctionLibraries::Merge::append, Author::store));
   }
   return {};
 }

@@ -119,17 +119,18 @@ void wrap_handler(lua_State* lua) {
 
 }  // namespace
 
-int load_text(lua_State* lua, std::string_view source, const char* chunk_name) {
+int load_text(lua_State* lua, std::string_view source, const char* chunk_name, bool paced) {
   if (source.starts_with(LUA_SIGNATURE[0])) {
     lua_pushliteral(lua, "bytecode is not accepted");
     return LUA_ERRSYNTAX;
   }
   // The parser does not keep its chunk's name from the collector.
   lua_pushstring(lua, chunk_name);
-  PacedSource paced(source);
-  const int status = lua_load(lua, PacedSource::read, &paced, chunk_name);
+  PacedSource pieces(source);
+  const int status = paced ? lua_load(lua, PacedSource::read, &pieces, chunk_name)
+                           : luaL_loadbuffer(lua, source.data(), source.size(), chunk_name);
   lua_remove(lua, -2);
-  if (!paced.was_cut_short()) return status;
+  if (!pieces.was_cut_short()) return status;
   lua_pop(lua, 1);
   lua_pushliteral(lua, "the script takes too long to compile");
   return LUA_ERRSYNTAX;

@@ -12,10 +12,10 @@ namespace {
 constexpr auto library_opcode = static_cast<uint8_t>(rdb::Opcode::function);
 
 /// The name in a library's shebang.
-Result<std::string> read_name(std::string_view code) {
+Result<std::string> read_name(std::string_view code, Author author) {
   constexpr std::string_view option = "name=";
   if (!code.starts_with("#!")) return Error("ERR Missing library metadata");
-  const auto words = shebang_words(code);
+  const auto words = shebang_words(code, author);
   if (!words) return Error("ERR Invalid library metadata");
   std::optional<std::string> name;
   for (const std::string_view word : std::span(*words).subspan(1)) {
@@ -48,21 +48,21 @@ size_t Library::bytes() const {
   return total;
 }
 
-Result<std::string> FunctionLibraries::load(std::string_view code, Merge merge) {
-  const std::string name = TRY(read_name(code));
+Result<std::string> FunctionLibraries::load(std::string_view code, Merge merge, Author author) {
+  const std::string name = TRY(read_name(code, author));
   if (merge == Merge::append && libraries_.contains(name)) {
     return fail("ERR Library '{}' already exists", name);
   }
   ByName incoming;
-  incoming.emplace(name, TRY(compile(name, code)));
+  incoming.emplace(name, TRY(compile(name, code, author)));
   TRY(install(std::move(incoming), merge));
   return name;
 }
 
-Result<Library> FunctionLibraries::compile(std::string name, std::string_view code) {
-  const Result<Reference> body = interpreter_.compile(without_shebang(code));
+Result<Library> FunctionLibraries::compile(std::string name, std::string_view code, Author author) {
+  const Result<Reference> body = interpreter_.compile(without_shebang(code), author);
   if (!body.ok()) return fail("ERR Error compiling function: {}", body.message());
-  auto functions = interpreter_.register_functions(*body);
+  auto functions = interpreter_.register_functions(*body, author);
   if (!functions.ok()) return fail("ERR Error registering functions: {}", functions.message());
   if (functions->empty()) return Error("ERR No functions registered");
   return Library{std::move(name), std::string(code), functions.take()};
@@ -152,7 +152,7 @@ std::string FunctionLibraries::dump() const {
   return payload;
 }
 
-Status FunctionLibraries::restore(std::string_view payload, Merge merge) {
+Status FunctionLibraries::restore(std::string_view payload, Merge merge, Author author) {
   if (!rdb::is_intact(payload)) return Error("ERR DUMP payload version or checksum are wrong");
   size_t unpacked = 0;
   const rdb::Allowance allowance = [&](size_t bytes) {
@@ -161,7 +161,7 @@ Status FunctionLibraries::restore(std::string_view payload, Merge merge) {
         (unpacked += bytes) <= max_bytes && wire::has_headroom(3 * bytes, wire::Claim::buffer);
     return fits ? Status() : Error("it is too large");
   };
-  rdb::Reader in(rdb::without_footer(payload), &allowance);
+  rdb::Reader in(rdb::without_footer(payload), author == Author::client ? &allowance : nullptr);
   ByName incoming;
   std::string scratch;
   while (in.remaining() > 0) {
@@ -169,9 +169,9 @@ Status FunctionLibraries::restore(std::string_view payload, Merge merge) {
     const Result<std::string_view> code = in.string(scratch);
     if (!code.ok())
       return fail("ERR failed loading the given functions payload: {}", code.message());
-    const std::string name = TRY(read_name(*code));
+    const std::string name = TRY(read_name(*code, author));
     if (incoming.contains(name)) return fail("ERR Library '{}' already exists", name);
-    incoming.emplace(name, TRY(compile(name, *code)));
+    incoming.emplace(name, TRY(compile(name, *code, author)));
   }
   return install(std::move(incoming), merge);
 }

@@ -35,12 +35,12 @@ class FunctionLibraries {
   using ByName = std::map<std::string, Library, std::less<>>;
 
   /// Returns the library's name.
-  Result<std::string> load(std::string_view code, Merge merge);
+  Result<std::string> load(std::string_view code, Merge merge, Author author);
   Status remove(std::string_view name);
   void clear();
   /// In the format of Redis's FUNCTION DUMP.
   std::string dump() const;
-  Status restore(std::string_view payload, Merge merge);
+  Status restore(std::string_view payload, Merge merge, Author author);
 
   /// In any letter case; null if there is none.
   const Script* find(std::string_view function) const;
@@ -56,7 +56,7 @@ class FunctionLibraries {
     const Library* library;
   };
 
-  Result<Library> compile(std::string name, std::string_view code);
+  Result<Library> compile(std::string name, std::string_view code, Author author);
   Status check(const ByName& incoming, Merge merge) const;
   Status install(ByName incoming, Merge merge);
   void erase(ByName::iterator library);

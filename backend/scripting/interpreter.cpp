@@ -89,22 +89,23 @@ void* Interpreter::allocate(void* self, void* block, size_t old_size, size_t siz
   return result;
 }
 
-Result<Reference> Interpreter::compile(std::string_view source) {
+Result<Reference> Interpreter::compile(std::string_view source, Author author) {
   const lua::StackMark mark(lua_);
   const char* const chunk_name = kind_ == ScriptKind::eval ? "@user_script" : "@user_function";
   // Only the parser's work is protected, so the name must exist before the limit applies.
   lua_pushstring(lua_, chunk_name);
   if (!source.starts_with(LUA_SIGNATURE[0])) limit_ = max_bytes;
-  const int status = lua::load_text(lua_, source, chunk_name);
+  const int status = lua::load_text(lua_, source, chunk_name, author == Author::client);
   limit_ = SIZE_MAX;
   if (status != 0) return Error(lua::text_at(lua_, -1));
   return Reference(lua_);
 }
 
-Result<std::vector<Script>> Interpreter::register_functions(const Reference& body) {
+Result<std::vector<Script>> Interpreter::register_functions(const Reference& body, Author author) {
   std::vector<Script> functions;
   registered = &functions;
-  load_deadline_ = wire::Clock::now() + longest_load;
+  load_deadline_ =
+      author == Author::client ? wire::Clock::now() + longest_load : wire::Clock::time_point::max();
   show_globals(load_time_globals);
   body.push();
   const std::string error = protected_call(0) ? "" : error_text();

@@ -23,9 +23,9 @@ class Interpreter {
   ~Interpreter();
 
   /// The error is Lua's own text.
-  Result<Reference> compile(std::string_view source);
+  Result<Reference> compile(std::string_view source, Author author);
   /// Runs a library's body, which sees nothing but the means to register functions.
-  Result<std::vector<Script>> register_functions(const Reference& body);
+  Result<std::vector<Script>> register_functions(const Reference& body, Author author);
   /// Runs a script for `ctx`'s request, and writes its reply or its error.
   void run(Context& ctx, const Arguments& request, const Script& script, size_t key_count,
            Watchdog& watchdog, Reply& out);

@@ -29,8 +29,9 @@ using Check = void (*)(lua_State*);
 /// That function may have one upvalue.
 void guard(lua_State* lua, const char* name, Check check);
 
-/// Compiles source text, never bytecode. As luaL_loadbuffer otherwise.
-int load_text(lua_State* lua, std::string_view source, const char* chunk_name);
+/// Compiles source text, never bytecode. If `paced`, it gives up on a source that takes far too
+/// long. As luaL_loadbuffer otherwise.
+int load_text(lua_State* lua, std::string_view source, const char* chunk_name, bool paced = true);
 
 /// Fills the table of globals with the safe part of Lua's own libraries and with ours.
 void open_libraries(lua_State* lua);

@@ -25,8 +25,9 @@ uint32_t ScriptFlags::applied_to(uint32_t command_flags) const {
   return command_flags | flag::write | (allows_oom() ? 0 : uint32_t{flag::denyoom});
 }
 
-std::optional<std::vector<std::string>> shebang_words(std::string_view source) {
-  const size_t end = source.substr(0, 64 << 10).find('\n');
+std::optional<std::vector<std::string>> shebang_words(std::string_view source, Author author) {
+  const size_t end =
+      source.substr(0, author == Author::client ? 64 << 10 : source.size()).find('\n');
   return end == std::string_view::npos ? std::nullopt : wire::split_words(source.substr(0, end));
 }
 
@@ -34,7 +35,7 @@ Result<ScriptFlags> read_shebang(std::string_view source) {
   constexpr std::string_view option = "flags=";
   if (!source.starts_with("#!")) return ScriptFlags();
   if (source.find('\n') == std::string_view::npos) return Error("ERR Invalid script shebang");
-  const auto words = shebang_words(source);
+  const auto words = shebang_words(source, Author::client);
   if (!words) return Error("ERR Invalid engine in script shebang");
   if (words->front() != "#!lua") {
     return fail("ERR Unexpected engine in script shebang: {}", words->front());

@@ -33,8 +33,11 @@ struct ScriptFlags {
   uint8_t bits = 0;
 };
 
-/// The words of the first line; nothing if it does not end within 64 kB, or leaves a quote open.
-std::optional<std::vector<std::string>> shebang_words(std::string_view source);
+/// Code from a file or a log was accepted once, so no limit on a client's code applies to it.
+enum class Author : uint8_t { client, store };
+
+/// The words of the first line; nothing if it leaves a quote open, or a client's is over 64 kB.
+std::optional<std::vector<std::string>> shebang_words(std::string_view source, Author author);
 
 /// The flags in the shebang of an EVAL script.
 Result<ScriptFlags> read_shebang(std::string_view source);

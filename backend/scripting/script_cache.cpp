@@ -22,7 +22,7 @@ Result<ScriptCache::Place> ScriptCache::compile(std::string sha, std::string_vie
   // About what the smallest script takes, compiled and indexed.
   constexpr size_t overhead = 512;
   const ScriptFlags flags = TRY(read_shebang(source));
-  Result<Reference> body = interpreter_.compile(without_shebang(source));
+  Result<Reference> body = interpreter_.compile(without_shebang(source), Author::client);
   if (!body.ok()) return fail("ERR Error compiling script (new function): {}", body.message());
 
   auto& [scripts, bytes] = evaluated_;

@@ -34,6 +34,7 @@ TEST(NodeProgram, RefusesWhatItDoesNotKnow) {
 TEST(NodeProgram, TurnsHugePagesOffWhenAsked) {
   const Server node = start_node({"--disable-thp", "yes"});
   const std::string status = "/proc/" + std::to_string(node.process().pid()) + "/status";
+  if (read_file(status).find("THP_enabled") == std::string::npos) GTEST_SKIP() << "Linux 5 tells";
   EXPECT_THAT(read_file(status), HasSubstr("THP_enabled:\t0"));
 }
 

@@ -123,7 +123,6 @@ Status Selector::add_keys(std::string_view rule) {
   }
   if (access == 0) return bad_rule();
   const std::string_view glob = rule.substr(tilde + 1);
-  TRY(Glob::checked(glob));
   auto same = std::find_if(keys_.begin(), keys_.end(), [&](auto& old) { return old.glob == glob; });
   if (same == keys_.end()) same = keys_.insert(same, {std::string(glob), access});
   same->access |= access;
@@ -137,7 +136,6 @@ Status Selector::add_channels(std::string_view glob) {
         "not have any effect. Try 'resetchannels' to start with an empty list of channels");
   }
   if (has_blank(glob)) return bad_rule();
-  TRY(Glob::checked(glob));
   if (std::count(channels_.begin(), channels_.end(), glob) == 0) channels_.emplace_back(glob);
   return {};
 }

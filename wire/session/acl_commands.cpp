@@ -1,7 +1,9 @@
+#include "wire/glob.h"
 #include "wire/random.h"
 #include "wire/session/client.h"
 #include "wire/session/handlers.h"
 #include "wire/session/server.h"
+#include "wire/text.h"
 
 namespace seawall::wire {
 namespace {
@@ -34,11 +36,21 @@ Status check_rule_count(const User* user, Args rules) {
   return fail("ERR ACL SETUSER takes at most {} rules at a time for this user", most);
 }
 
+/// Not for the rules of a file, which must always load.
+Status check_globs(Args rules) {
+  for (const std::string_view rule : rules) {
+    if (rule.starts_with('>') || rule.starts_with('<')) continue;
+    for (const std::string_view word : split(rule, " ")) TRY(Glob::checked(word));
+  }
+  return {};
+}
+
 Status set_user(Client& client, Arguments args, Reply& out) {
   Users& users = client.server().users();
   const std::string_view name = args.next();
   const Args rules = args.rest();
   TRY(check_rule_count(users.find(name).get(), rules));
+  TRY(as_command_error(check_globs(rules)));
   TRY(as_command_error(users.set(name, rules)));
   out.ok();
   return {};

@@ -71,6 +71,31 @@ TEST(AppendOnly, RedisAndTheNodeLoadEachOthersLogs) {
   EXPECT_TRUE(same(data_of(node), of_redis));
 }
 
+TEST(AppendOnly, ALogIsReplayedPastTheLimitsOnClients) {
+  Server node = start_node(logging);
+  const auto times = [](Command command, size_t count) {
+    command.resize(command.size() + count, "a");
+    return command;
+  };
+  const Command copies = times({"cf.insert", "clients", "items"}, 300);
+  node.connect().pipeline({{"setrange", "a", "1000000", "x"},
+                           {"cf.reserve", "logged", "1000", "expansion", "1"},
+                           {"cf.reserve", "clients", "1000", "expansion", "1"},
+                           copies});
+  node.process().stop();
+  const std::string long_named = "#!lua name=" + std::string(100'000, 'n') +
+                                 "\nredis.register_function('f', function() return 1 end)";
+  append_to_log(node, encode(times({"bitop", "or", "b"}, 200)) +
+                          encode(times({"cf.insert", "logged", "items"}, 300)) +
+                          encode({"function", "load", long_named}));
+  node.restart();
+  Client client = node.connect();
+  EXPECT_EQ(client.run({"strlen", "b"}), 1'000'001);
+  EXPECT_EQ(client.run({"cf.count", "logged", "a"}), 300);
+  EXPECT_EQ(client.run({"cf.count", "clients", "a"}), 256);
+  EXPECT_EQ(client.run({"fcall", "f", "0"}), 1);
+}
+
 TEST(AppendOnly, AKillLosesNoAcknowledgedWriteAndSplitsNoTransaction) {
   Server node = start_node({"--appendonly", "yes", "--appendfsync", "always", "--io-threads", "2"});
   fill(node, 5000);

@@ -14,9 +14,11 @@ std::string repeated(std::string_view bytes, size_t times) {
 }
 
 void Hardness::start(const std::string& limit) {
+  // Each thread's stack counts toward a cap on memory.
+  const std::string stack = "--stack=8388608:";
   if (GetParam() == "node") {
     const uint16_t port = free_port();
-    server.emplace(loadtest::Launch{{"prlimit", limit, built("seawall-node"), "--port",
+    server.emplace(loadtest::Launch{{"prlimit", limit, stack, built("seawall-node"), "--port",
                                      std::to_string(port), "--save", "", "--io-threads", "2"}},
                    port, std::make_unique<TempFolder>());
   } else {
@@ -31,7 +33,7 @@ void Hardness::start(const std::string& limit) {
           fmt::format("[backend]\nkind = 'standalone'\nnodes = ['127.0.0.1:{}']\ntimeout = '15s'\n",
                       backend->port());
     }
-    server = loadtest::start_gateway({{"prlimit", limit, built("seawall")}}, toml);
+    server = loadtest::start_gateway({{"prlimit", limit, stack, built("seawall")}}, toml);
   }
   bystander = connect();
   expect_served();
