@@ -55,10 +55,13 @@ void replace_logger(std::shared_ptr<spdlog::logger> logger,
                     std::shared_ptr<spdlog::details::thread_pool> queue) {
   logger->set_level(spdlog::level::trace);
   logger->flush_on(spdlog::level::trace);
-  const std::lock_guard lock(output().mutex);
+  std::unique_lock lock(output().mutex);
   logger->set_formatter(formatter_for(output().format));
   output().logger.swap(logger);
   output().queue.swap(queue);
+  lock.unlock();
+  // The old queue's thread ends before its logger goes: ThreadSanitizer cannot see into spdlog.
+  queue.reset();
 }
 
 std::atomic<Level> threshold = Level::info;

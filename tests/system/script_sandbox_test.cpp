@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "tests/support/sanitizer.h"
 #include "tests/support/servers.h"
 
 namespace seawall::test {
@@ -58,11 +59,17 @@ TEST_F(Sandbox, HasNoWayOutAndTakesNoBytecode) {
             "bytecode is not accepted");
 }
 
+TEST_F(Sandbox, LimitsItsMemory) {
+  if (sanitized) GTEST_SKIP() << "a sanitizer is too slow to copy gigabytes";
+  EXPECT_THAT(eval("local s = ('x'):rep(1e6) local t = {} for i = 1, 1100 do t[i] = s end "
+                   "return table.concat(t)")
+                  .text,
+              HasSubstr("not enough memory"));
+  EXPECT_EQ(eval("return collectgarbage('count') < 32 * 1024"), 1);
+}
+
 TEST_F(Sandbox, TurnsExcessIntoErrors) {
   const std::pair<std::string, std::string> cases[] = {
-      {"local s = ('x'):rep(1e6) local t = {} for i = 1, 1100 do t[i] = s end "
-       "return table.concat(t)",
-       "not enough memory"},
       {"local function f() return ('x'):gsub('.', f) end f()", "C stack overflow"},
       {"return ('a'):rep(3e5):find(('a?'):rep(3e5))", "pattern too complex"},
       {"return unpack({}, -2^31, 2^31 - 1)", "too many results"},
